@@ -1,0 +1,1 @@
+"""The daemons and the command line. Private: programs import `stream`."""

@@ -1,0 +1,70 @@
+"""The `sigstream` command. Only the chosen command's module is imported, so that each starts quickly."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from stream.errors import InputError
+
+COMMANDS = {
+    "demo": "Train on simulated machines, start everything and show live predictions",
+    "inspect": "Show how a recording is read",
+    "init": "Print a config that fits some recordings",
+    "train": "Fit a starting model on labelled recordings",
+    "evaluate": "Compare model kinds on labelled recordings",
+    "classify": "Print the predictions for recordings, as CSV",
+    "explain": "Put a model's rules, or one prediction, into words",
+    "run": "Start and supervise every node",
+    "node": "Run one node",
+    "publish": "Send a recording or standard input",
+    "bridge": "Send what a serial port, an MQTT broker or an LSL stream delivers",
+    "label": "Label a stretch of one sensor's signal",
+    "monitor": "Show live predictions",
+    "status": "Say whether the pipeline is well",
+    "export": "Print stored history, as CSV",
+    "backup": "Copy the state of a pipeline, running or not",
+    "keygen": "Make, list and revoke keys",
+}
+
+
+def main() -> NoReturn:
+    try:
+        status = _dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except InputError as error:
+        status = _fail(str(error), 2)
+    except BrokenPipeError:
+        # The reader has all it wants, as with `| head`. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        status = _fail(f"{error.filename}: {error.strerror}.", 2)
+    except OSError as error:
+        status = _fail(str(error), 1)
+    except KeyboardInterrupt:
+        status = 130
+    sys.exit(status)
+
+
+def _dispatch(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="sigstream", description="Classify live sensor signals, and keep learning from late labels."
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary}.")
+        if words[:1] == [name]:
+            module = import_module(f"nodes.commands.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(words)
+    return args.run(args) or 0
+
+
+def _fail(message: str, status: int) -> int:
+    from nodes.text import printable
+
+    print(f"sigstream: {printable(message)}", file=sys.stderr)
+    return status

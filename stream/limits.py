@@ -1,0 +1,10 @@
+"""The stated limits. Input past one is refused at once."""
+
+MESSAGE_BYTES = 16 * 2**20
+CHANNELS = 1024
+SENSORS = 10_000  # sending at the same time
+CLASSES = 1000
+NAME_LENGTH = 200  # characters in the name of a sensor, channel or class
+WINDOW_VALUES = 2**22  # samples x channels
+MODEL_BYTES = 2**30
+WORKERS = 64
