@@ -1,4 +1,4 @@
-"""Orthonormal bases on a window. In any of them, the integral of w(t) x(t) is a dot product of coefficients."""
+"""Orthonormal bases on a window. In each, the integral of w(t) x(t) is a dot product of coefficients."""
 
 from functools import lru_cache
 

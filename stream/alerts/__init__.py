@@ -1,0 +1,1 @@
+"""Alert rules: the weighted fuzzy rule neuron, over class probabilities and channel levels."""
