@@ -1,0 +1,1 @@
+"""The sockets that users hold. Nothing here needs more than numpy, pyzmq and msgpack."""

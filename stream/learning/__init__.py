@@ -1,0 +1,1 @@
+"""From labels to lessons, and what is learnt beside the weights."""

@@ -1,0 +1,69 @@
+"""What one sensor was doing when, according to its labels."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from stream.arrays import Float64
+from stream.signal.settings import SignalSettings
+
+_START, _END = attrgetter("start"), attrgetter("end")
+
+
+class Span(NamedTuple):
+    start: float
+    end: float
+    label: str
+    open: bool = False  # it was given no end, so the next label ends it
+
+
+class Timeline:
+    """Spans that never overlap, in time order. The last write wins."""
+
+    def __init__(self, spans: Iterable[Span] = ()) -> None:
+        self.spans = list(spans)
+
+    def write(self, label: str | None, start: float, end: float | None) -> tuple[float, float]:
+        """Label a stretch, or erase it with None. Returns the stretch in which anything may have changed."""
+        spans = self.spans
+        is_open = end is None
+        if end is None:
+            following = bisect_right(spans, start, key=_START)
+            end = spans[following].start if following < len(spans) else math.inf
+        first, stop = bisect_right(spans, start, key=_END), bisect_left(spans, end, key=_START)
+        replacement = [] if label is None else [Span(start, end, label, is_open)]
+        changed_until = end
+        if first < stop:
+            head, tail = spans[first], spans[stop - 1]
+            if head.start < start:
+                replacement.insert(0, head._replace(end=start))
+            if tail.end > end and tail.open and tail.start <= start:
+                changed_until = tail.end
+            elif tail.end > end:
+                replacement.append(tail._replace(start=end))
+        spans[first:stop] = replacement
+        return start, changed_until
+
+    def covering(self, starts: Float64, signal: SignalSettings) -> list[str | None]:
+        """For each window, the class that covers all of it, give or take half a sample."""
+        if not len(starts):
+            return []
+        slack = 0.5 / signal.rate
+        first = bisect_left(self.spans, starts.min(), key=_END)
+        stop = bisect_right(self.spans, starts.max() + signal.duration, key=_START)
+        labels: list[str | None] = [None]
+        begins, ends = [-math.inf], [-math.inf]
+        for start, end, label, _ in self.spans[first:stop]:
+            if label == labels[-1] and start <= ends[-1] + slack:
+                ends[-1] = end
+            else:
+                labels.append(label)
+                begins.append(start)
+                ends.append(end)
+        found = np.searchsorted(begins, starts + slack, side="right") - 1
+        found[np.asarray(ends)[found] < starts + signal.duration - slack] = 0
+        return [labels[number] for number in found.tolist()]

@@ -1,0 +1,18 @@
+"""What a sensor or a class may be called."""
+
+import re
+
+from stream import limits
+from stream.errors import InputError
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def check_name(name: object, what: str) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"A {what} needs a name, as text, not {name!r:.40}.")
+    if len(name) > limits.NAME_LENGTH:
+        raise InputError(f"The {what} name {name[:20]!r}... is over {limits.NAME_LENGTH} characters long.")
+    if _CONTROL.search(name):
+        raise InputError(f"The {what} name {name!r} holds a control character. Remove it.")
+    return name
