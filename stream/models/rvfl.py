@@ -1,0 +1,79 @@
+"""Random vector functional link network: Y = [E | X | 1] W, where E = g(XB + d).
+
+B and d are random and fixed. W is the exact ridge solution, kept current online.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream.arrays import Float32, Float64, Integers
+from stream.models.ridge import Ridge
+from stream.models.rvfl_settings import RVFLSettings
+from stream.state import storable
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class RandomLayer:
+    """The enhancement nodes E, scaled so that a row of them has a norm near 1."""
+
+    activation: str
+    weights: Float32  # B
+    biases: Float32  # d
+
+    @classmethod
+    def draw(cls, width: int, nodes: int, activation: str, rng: np.random.Generator) -> "RandomLayer":
+        """For rows of `width` features whose mean squared norm is 1."""
+        gain = 0.8 if activation == "cosine" else 3.0
+        weights = gain * rng.standard_normal((width, nodes), dtype=np.float32)
+        return cls(activation, weights, rng.uniform(-np.pi, np.pi, nodes).astype(np.float32))
+
+    def __call__(self, features: Float32) -> Float32:
+        nodes = features @ self.weights
+        nodes += self.biases
+        if self.activation == "cosine":
+            np.cos(nodes, out=nodes)
+        else:  # the logistic function, in the form that cannot overflow
+            nodes = 0.5 + 0.5 * np.tanh(0.5 * nodes)
+        nodes *= (2 / max(len(self.biases), 1)) ** 0.5
+        return nodes
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class RVFLNetwork:
+    layer: RandomLayer
+    output: Float32  # W
+
+    def scores(self, features: Float32) -> Float32:
+        nodes = len(self.layer.biases)
+        scores: Float32 = self.layer(features) @ self.output[:nodes] + features @ self.output[nodes:-1]
+        scores += self.output[-1]
+        return scores
+
+
+@storable
+@dataclass(eq=False)
+class RVFLHead:
+    settings: RVFLSettings
+    seed: int
+    layer: RandomLayer | None = None
+    ridge: Ridge | None = None
+
+    def fit(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
+        width, nodes = features.shape[1], self.settings.nodes
+        self.layer = RandomLayer.draw(
+            width, nodes, self.settings.activation, np.random.default_rng(self.seed)
+        )
+        self.ridge = Ridge.empty(nodes + width + 1, self.settings.penalty)
+        self.learn(features, targets, weights, classes)
+
+    def learn(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
+        assert self.layer and self.ridge, "fit comes first"
+        design = np.hstack([self.layer(features), features, np.ones((len(features), 1), np.float32)])
+        self.ridge.add(design, targets, weights, classes)
+
+    def network(self) -> RVFLNetwork:
+        assert self.layer and self.ridge, "fit comes first"
+        return RVFLNetwork(self.layer, self.ridge.solve())
