@@ -1,0 +1,197 @@
+"""A table of any format, as a recording."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream.arrays import Float64
+from stream.errors import InputError
+from stream.recordings import arrow, headers, units
+from stream.recordings.arrow import Array
+from stream.recordings.clock import Clock
+from stream.recordings.dates import Calendar
+from stream.recordings.recording import Block, Recording, Request
+from stream.recordings.roles import Column, Roles, assign_roles
+
+HEAD_ROWS = 200  # that decide what each column is for
+_RATE_ROWS = 20_000  # read ahead to measure the rate
+
+
+class Table(ABC):
+    written: list[str]  # the column names in the file; blank where it has none
+    names: list[str]  # the same, made distinct
+    head: list[Array]  # the first cells of each column
+    rate: float | None = None
+    details: dict[str, object]
+
+    @abstractmethod
+    def batches(self, numbers: Sequence[int], texts: Sequence[int]) -> Iterator[dict[int, Array]]:
+        """The columns at these places, a block of rows at a time."""
+
+
+@dataclass
+class _Stamps:
+    """Where a table keeps its times."""
+
+    column: Column
+    date: Column | None  # where the date stands apart from the time of day
+    unit: str = "s"
+
+
+def read_table(table: Table, request: Request) -> Recording:
+    columns = [Column(place, table.written[place], head) for place, head in enumerate(table.head)]
+    roles = assign_roles(columns, headers.Header(table.names), request)
+    channels = headers.choose_channels(request, table.names, roles.signals, any(table.written))
+    for column in (columns[place] for place in channels):
+        name = table.names[column.place]
+        if not column.numeric:
+            example = next((cell for cell in column.head.to_pylist() if cell), "")
+            raise InputError(f"{name!r} holds {str(example)[:40]!r}, not numbers. Mend it, or leave it out.")
+        if not roles.times and request.channels is None and column.ticks:
+            request.remarks.note(f"{name!r} rises steadily. If it is time, add --time-column {name!r}.")
+    reader = _Reader(table, request, roles, channels, _choose_stamps(roles.times, request))
+    measured = reader.settle_clock()
+    stated = table.rate if table.rate and abs((measured or table.rate) / table.rate - 1) < 0.1 else None
+    return Recording(
+        request.path,
+        tuple(table.names[place] for place in channels),
+        reader.blocks,
+        request.remarks,
+        rate=stated or measured,
+        declared=stated is not None,
+        stamped=reader.stamps is not None,
+        details=table.details | reader.describe(),
+    )
+
+
+def _choose_stamps(candidates: list[Column], request: Request) -> _Stamps | None:
+    """Of several time columns, the finest that leaves no doubt about its unit."""
+    date = next((column for column in candidates if column.stamp == "date"), None)
+
+    def merit(column: Column) -> tuple[bool, int, bool, bool]:
+        certain = column.stamp or units.named_unit(column.written) or units.epoch_unit(column.values)
+        dated = column.stamp == "date-time" or units.epoch_unit(column.values) is not None
+        plain = column.key == "time" and column.numeric
+        distinct = len(arrow.coded(column.head)[0]) if len(candidates) > 1 else 0
+        return bool(certain or plain or not column.whole), distinct, column.key == "time", dated
+
+    if not candidates:
+        return None
+    best = max(candidates, key=merit)
+    if not best.numeric and not best.stamp:
+        example = next((cell for cell in best.head.to_pylist() if cell), "")
+        raise InputError(
+            f"{best.written!r} holds {str(example)[:40]!r}, which is no time. Write seconds or date-times "
+            "such as 2024-03-14 10:00:00.5, or add --time-column none."
+        )
+    if not best.written and not request.settings.time_column:
+        request.remarks.note(f"Took column {best.place + 1} as time; --time-column changes that.")
+    return _Stamps(best, date if best.stamp == "clock" else None)
+
+
+@dataclass
+class _Reader:
+    table: Table
+    request: Request
+    roles: Roles
+    channels: list[int]
+    stamps: _Stamps | None
+
+    def settle_clock(self) -> float | None:
+        """Decide the stamps' unit from the first rows, and return the rate that they show."""
+        if self.stamps is None:
+            return None
+        times, column, settings = self._first_times(), self.stamps.column, self.request.settings
+        if column.numeric:
+            expected = settings.rate or self.table.rate or self.request.rate
+            name = self.table.names[column.place]
+            unit, note = (
+                (settings.time_unit, None) if settings.time_unit else units.infer_unit(name, times, expected)
+            )
+            if note:
+                self.request.remarks.note(note)
+            self.stamps.unit, times = unit, units.in_seconds(times, unit)
+        rate = units.measure_rate(times)
+        if rate is None and len(times) > 1000:
+            raise InputError(
+                f"{self.table.names[column.place]!r} does not rise. Sort the rows from oldest to newest, "
+                "or name another column with --time-column."
+            )
+        if len(times) > 2 and np.mean(np.diff(times) < 0) > 0.8:
+            raise InputError("Its newest rows come first. Sort them from oldest to newest.")
+        return rate and units.rounded_rate(rate, len(times))
+
+    def _first_times(self) -> Float64:
+        """The first stamps of the sensor that has most of them."""
+        blocks, rows = [], 0
+        for block in self.blocks():
+            blocks.append((block.times, block.sensors))
+            if (rows := rows + len(block.times)) >= _RATE_ROWS:
+                break
+        times = np.concatenate([np.empty(0), *(times for times, _ in blocks)])
+        if self.roles.sensor is None or not rows:
+            return times
+        names = [name or "" for _, sensors in blocks if sensors for name in sensors.tolist()]
+        _, codes, counts = np.unique(names, return_inverse=True, return_counts=True)
+        return times[codes == counts.argmax()]  # type: ignore[no-any-return]
+
+    def blocks(self) -> Iterator[Block]:
+        stamps, roles = self.stamps, self.roles
+        clocks = [column for column in (stamps.column, stamps.date) if column] if stamps else []
+        numbers = [*self.channels, *(column.place for column in clocks if column.numeric)]
+        named = roles.label, roles.sensor, roles.marker
+        texts = [place for place in (*named, *(column.place for column in clocks)) if place is not None]
+        clock = Clock(stamps.unit if stamps else "s", Calendar(self.request.settings.date_order))
+        count = 0
+        for batch in self.table.batches(numbers, [place for place in texts if place not in numbers]):
+            samples = np.empty((len(batch[self.channels[0]]), len(self.channels)), np.float32)
+            with np.errstate(over="ignore"):
+                for k, place in enumerate(self.channels):
+                    samples[:, k] = arrow.floats(batch[place])
+            if not len(samples):
+                continue
+            if stamps:
+                times = clock.seconds(*(batch[column.place] for column in clocks))
+            else:
+                times = self.request.stamps(count, len(samples), self.table.rate)
+            names = (None if place is None else arrow.names(batch[place]) for place in named)
+            block = self._without_empty_rows(Block(samples, times, *names), batch, count)
+            count += len(block.times)
+            yield block
+
+    def _without_empty_rows(self, block: Block, batch: dict[int, Array], count: int) -> Block:
+        if self.stamps:
+            timeless = ~np.isfinite(block.times)
+            if not timeless.any():
+                return block
+            lost = np.flatnonzero(timeless & ~np.isnan(block.samples).all(axis=1))
+            if len(lost):
+                cell = batch[self.stamps.column.place][int(lost[0])].as_py()
+                example = f"data row {count + lost[0] + 1}: {str(cell or '')[:40]!r}"
+                self.request.remarks.skip("with no readable time", example, len(lost))
+            return block.take(~timeless)
+        # With no stamps, a row of bare delimiters would otherwise shift every later sample.
+        if len(self.channels) == 1 or not all(batch[place].null_count for place in self.channels):
+            return block
+        block = block.take(np.flatnonzero(~np.isnan(block.samples).all(axis=1)))
+        block.times = self.request.stamps(count, len(block.times), self.table.rate)
+        return block
+
+    def describe(self) -> dict[str, object]:
+        names, roles, stamps = self.table.names, self.roles, self.stamps
+        places = {
+            "time_column": stamps.column.place if stamps else None,
+            "date_column": stamps.date.place if stamps and stamps.date else None,
+            "label_column": roles.label,
+            "sensor_column": roles.sensor,
+            "marker_column": roles.marker,
+        }
+        details: dict[str, object] = {key: names[at] for key, at in places.items() if at is not None}
+        if stamps:
+            details["time_unit"] = stamps.unit if stamps.column.numeric else stamps.column.stamp
+        unused = dict.fromkeys(roles.signals, "not asked for") | roles.ignored
+        used = {*places.values(), *self.channels}
+        ignored = {names[place]: why for place, why in sorted(unused.items()) if place not in used}
+        return details | ({"ignored": ignored} if ignored else {})
