@@ -19,7 +19,9 @@ class PPNNSettings:
     losses: dict[str, dict[str, float]] = field(default_factory=dict)  # by true class, then by chosen class
 
     def __post_init__(self) -> None:
-        _check(self, centres=(1, 4096), axes=(0, 256), epochs=(0, 1000), output_rate=(0, 1), sigma_rate=(0, 10))
+        _check(
+            self, centres=(1, 4096), axes=(0, 256), epochs=(0, 1000), output_rate=(0, 1), sigma_rate=(0, 10)
+        )
         if not all(1e-12 <= prior <= 1e12 for prior in self.priors.values()):
             raise InputError("Each of model.options.priors must be from 1e-12 to 1e12.")
         if not all(0 <= loss <= 1e12 for row in self.losses.values() for loss in row.values()):
@@ -30,8 +32,8 @@ class PPNNSettings:
 @dataclass(frozen=True)
 class CloudSettings:
     rules: int = 512
-    axes: int = 32
-    concepts: int = 9  # on each axis
+    axes: int = 16
+    concepts: int = 16  # on each axis
     epochs: int = 3
     output_rate: float = 0.8
     concept_rate: float = 0.5

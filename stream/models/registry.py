@@ -1,16 +1,27 @@
 """Every kind of model. Importing this module registers each class that a stored model may hold."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import stream.models.decision
 import stream.process.inputs  # noqa: F401
+from stream.models.cloud import CloudHead
 from stream.models.head import Head
+from stream.models.ppnn import PPNNHead
 from stream.models.rvfl import RVFLHead
 from stream.models.settings import parse_options
+
+HEADS: dict[str, Callable[[Any, int], Head]] = {
+    "default": RVFLHead,
+    "rvfl": RVFLHead,
+    "ppnn": PPNNHead,
+    "cloud": CloudHead,
+}
 
 
 def build_head(
     kind: str, options: Mapping[str, Any], seed: int, shape: tuple[int, int] | None = None
 ) -> Head:
     """An untrained head. `shape` is a window's (channels, samples), which only a process-net needs."""
-    return RVFLHead(parse_options(kind, options), seed)
+    settings = parse_options(kind, options)
+    return HEADS[kind](settings, seed)
