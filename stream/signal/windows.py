@@ -1,5 +1,8 @@
 """Windows from clean samples."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
 from stream.arrays import Float32
@@ -14,3 +17,14 @@ def windows_of(run: Run, settings: SignalSettings) -> Float32:
     return np.lib.stride_tricks.as_strided(
         run.samples, shape, (row * settings.hop, value, row), writeable=False
     )
+
+
+def split_run(run: Run, settings: SignalSettings, count: int) -> Iterator[Run]:
+    """The same windows, in runs of at most `count`."""
+    if len(run.starts) <= count:
+        yield run
+        return
+    for first in range(0, len(run.starts), count):
+        starts, offset = run.starts[first : first + count], first * settings.hop
+        samples = run.samples[offset : offset + settings.window + (len(starts) - 1) * settings.hop]
+        yield replace(run, index=run.index + offset, samples=samples, starts=starts)
