@@ -73,6 +73,18 @@ class WindowClassifier:
             self.model_.store.remove(keys)
             self.model_.rebuild()
 
+    def rename(self, old: Any, new: Any) -> None:
+        """Give a class another name. If `new` is a class already, the two are merged."""
+        model = self._fitted()
+        if old not in model.labels:
+            raise InputError(f"The model has no class {old!r}. {suggest(str(old), map(str, model.labels))}")
+        model.rename(old, *check_labels([new], 1, model.labels))
+
+    def adapt_faster(self, sensor: str) -> None:
+        """This sensor has drifted: from now on, its new labels outweigh its earlier ones."""
+        if self.model_:
+            self.model_.adapt_faster(sensor)
+
     def predict(self, X: ArrayLike, sensor: str | None = None) -> NDArray[Any]:
         choices = self._judge(X, sensor).choices
         return np.array(self._fitted().labels)[choices]

@@ -4,18 +4,19 @@ Importing this module registers every class that a packed `Predictor` can hold.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 import stream.models.registry  # noqa: F401
 from stream.arrays import Float32, Integers
+from stream.models.decision import Decision
 from stream.models.head import Network
 from stream.process.bank import Bank, Panes
 from stream.process.space import Space
 from stream.signal.pieces import Run
 from stream.signal.settings import SignalSettings
-from stream.signal.windows import windows_of
+from stream.signal.windows import split_run, windows_of
 from stream.state import pack, storable
 
 BLOCK_WINDOWS = 128  # judged together: enough for BLAS, and few enough to stay in the processor's cache
@@ -44,6 +45,7 @@ class Predictor:
     classes: tuple[str, ...]
     space: Space
     network: Network
+    decision: Decision | None
 
     def judge_windows(self, windows: Float32, sensor: str) -> Verdicts:
         """Of separate windows, (windows, channels, samples)."""
@@ -55,7 +57,10 @@ class Predictor:
         scores = self.network.scores(features)
         odds = np.exp(8 * (scores - scores.max(axis=1, keepdims=True)))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
-        return Verdicts(probabilities, np.linalg.norm(features, axis=1) / 2, scores.argmax(axis=1))
+        choices = scores.argmax(axis=1)
+        if self.decision:
+            probabilities, choices = self.decision(probabilities)
+        return Verdicts(probabilities, np.linalg.norm(features, axis=1) / 2, choices)
 
 
 class StreamScorer:
@@ -93,7 +98,7 @@ class StreamScorer:
         block: list[Run] = []
         held = 0
         for whole in runs:
-            for run in self._split(whole) if len(whole.starts) > BLOCK_WINDOWS else (whole,):
+            for run in split_run(whole, self._signal, BLOCK_WINDOWS):
                 block.append(run)
                 held += len(run.starts)
                 if held >= BLOCK_WINDOWS:
@@ -101,10 +106,3 @@ class StreamScorer:
                     block, held = [], 0
         if block:
             yield block
-
-    def _split(self, run: Run) -> Iterator[Run]:
-        window, hop = self._signal.window, self._signal.hop
-        for first in range(0, len(run.starts), BLOCK_WINDOWS):
-            starts = run.starts[first : first + BLOCK_WINDOWS]
-            samples = run.samples[first * hop :][: window + (len(starts) - 1) * hop]
-            yield replace(run, index=run.index + first * hop, samples=samples, starts=starts)

@@ -8,6 +8,7 @@ import numpy as np
 
 from stream.arrays import Float32, Float64, Integers
 from stream.learning.store import Key, Store
+from stream.models.decision import build_decision
 from stream.models.head import Head
 from stream.models.registry import build_head
 from stream.models.settings import inputs_for
@@ -33,6 +34,7 @@ class Model:
     trained: int = 0  # windows with an earlier serial came from `fit`, and later ones are live
     built_from: int = 0  # the windows that the space was fitted to
     counts: Float64 = field(default_factory=lambda: np.zeros(0))
+    hurried: dict[str, int] = field(default_factory=dict)  # windows that still count double, by sensor
     space: Space | None = None
     head: Head | None = None
     _predictor: Predictor | None = field(default=None, init=False, repr=False)
@@ -62,8 +64,24 @@ class Model:
             self.rebuild()
             return
         weights = self._balance(targets) * (LIVE_WEIGHT if self.trained else 1)
+        for row, (sensor, _, _) in enumerate(keys):
+            if self.hurried.get(sensor):
+                self.hurried[sensor] -= 1
+                weights[row] *= 2
         self.head.learn(self.space.features(windows), targets, weights, len(self.labels))
         self._predictor = None
+
+    def rename(self, old: Any, new: Any) -> None:
+        number, self._predictor = self.labels.index(old), None
+        if new not in self.labels:
+            self.labels[number] = new
+        elif new != old:
+            merged = self.labels.index(new)
+            self.store.targets = [merged if target == number else target for target in self.store.targets]
+            self.rebuild()
+
+    def adapt_faster(self, sensor: str) -> None:
+        self.hurried[sensor] = 64
 
     def rebuild(self) -> None:
         """Learn everything again from the store. A class with no window left is dropped."""
@@ -76,7 +94,9 @@ class Model:
 
     def predictor(self) -> Predictor | None:
         if self._predictor is None and self.space and self.head:
-            self._predictor = Predictor(tuple(map(str, self.labels)), self.space, self.head.network())
+            classes = tuple(map(str, self.labels))
+            decision = build_decision(self.options, classes)
+            self._predictor = Predictor(classes, self.space, self.head.network(), decision)
         return self._predictor
 
     def _build(self, windows: Float32, targets: Integers, emphasis: Float64) -> None:
