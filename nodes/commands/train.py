@@ -73,8 +73,7 @@ def _counting(batches: "Iterator[Windows]", found: Counter[str]) -> "Iterator[Wi
 
 
 def _report(found: Counter[str], used: Counter[str], unlearnt: list[str]) -> None:
-    from stream.recordings.cells import listed
-    from stream.recordings.headers import key
+    from stream.recordings.cells import listed, look_alikes
 
     tell(f"Learnt {counted(len(used), 'class', 'classes')}:")
     width = max(map(len, used))
@@ -85,8 +84,5 @@ def _report(found: Counter[str], used: Counter[str], unlearnt: list[str]) -> Non
         tell("With one class, every window gets that label until more are taught.")
     if unlearnt:
         tell(f"Not learnt, as no whole window fits inside them: {listed(unlearnt)}. Shorten signal.window.")
-    spellings = Counter(map(key, [*used, *unlearnt]))
-    if alike := [
-        label for label in (*used, *unlearnt) if spellings[key(label)] > 1 and key(label)[:1].isalpha()
-    ]:
-        tell(f"These count as different classes, though they look alike: {listed(sorted(alike, key=key))}.")
+    if warning := look_alikes(used):
+        tell(warning)

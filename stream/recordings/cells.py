@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ MISSING = frozenset(
 )
 _NO_NAME = frozenset({"", "nan", "n/a", "#n/a", "null"})
 
-_DIGITS = r"\d+(?:[.,' ]\d+)*[.,]?|[.,]\d+"
+_DIGITS = r"\d+(?:[.,' ]\d{3})*(?:[.,]\d*)?|[.,]\d+"
 _NUMBER = re.compile(rf"[-+]?(?:(?:{_DIGITS})(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?!\d)")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: about one, or about a thousand
@@ -99,6 +100,15 @@ def read_name(cell: object) -> str | None:
         number = float(name.replace(",", "."))
         name = str(int(number)) if number.is_integer() else name
     return None if name.lower() in _NO_NAME else name
+
+
+def look_alikes(labels: Iterable[str]) -> str | None:
+    """A warning, if some labels differ only as a slip of the keyboard would make them."""
+    spellings = defaultdict(list)
+    for label in labels:
+        spellings[_plain(label).casefold().strip(".,;*_")].append(label)
+    alike = [label for group in spellings.values() if len(group) > 1 for label in group]
+    return f"These labels look alike, but count as different classes: {listed(alike)}." if alike else None
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

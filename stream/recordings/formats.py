@@ -140,5 +140,6 @@ def _check_rate(recording: Recording, settings: RecordingSettings, signal: Signa
     elif not recording.declared:
         raise InputError(
             f"Its stamps show a rate of {shown:g} samples a second, but signal.rate is {expected:g}. "
-            "Mend signal.rate, or add --resample. If the stamps are not seconds, add --time-unit."
+            "Mend signal.rate, or add --resample. If the stamps are not seconds, add --time-unit, or "
+            "--time-column none to ignore them."
         )

@@ -9,14 +9,15 @@ from itertools import islice
 
 from stream.errors import InputError
 from stream.recordings import headers
-from stream.recordings.cells import MISSING, is_number
+from stream.recordings.cells import MISSING, is_missing, is_number
 from stream.recordings.dates import kind_of_stamp
+from stream.recordings.recording import HEAD_ROWS
 from stream.recordings.settings import RecordingSettings
 
 DELIMITERS = "\t;|, "  # on a tie the earlier wins, as commas and spaces also occur inside cells
 COMMENT_MARKS = ("#", "%", "//")
 _SHEET_ERRORS = tuple(text for text in MISSING if text.startswith("#"))
-_SAMPLE_ROWS = 200
+_SEARCHED_LINES = 2000
 _UNIT_CELL = re.compile(
     r"[\[(].*[\])]|.*[/°%²].*|-*|[mkμµun]?(?:s|g|v|a|m|n|t|w|pa|hz|bar)|sec|deg|degc|dps|rad|rpm|[cfk]|counts?",
     re.IGNORECASE,
@@ -25,6 +26,8 @@ _STATED_RATE = re.compile(
     r"(?:sampl\w*[ _]?(?:rate|freq\w*)|\bfs|^\W*rate)\W*(?:(k?hz)\W*)?(\d+(?:[.]\d+)?)(?![\d,]\d)\s*(k?hz)?",
     re.IGNORECASE,
 )
+
+Row = tuple[int, list[str]]  # a line's place in the file, and its cells
 
 
 @dataclass(frozen=True)
@@ -64,30 +67,37 @@ def is_comment(line: str) -> bool:
 def find_layout(lines: list[str], settings: RecordingSettings) -> Layout:
     if (settings.header_line or 0) > len(lines):
         raise InputError(f"It has no line {settings.header_line} near its start. Mend --header-line.")
-    lines_in_use = [
+    written = [
         (place, line)
-        for place, line in islice(enumerate(lines), settings.header_line or 0, 2000)
-        if not is_comment(line) and re.search(r"\d", line)
+        for place, line in islice(enumerate(lines), settings.header_line or 0, _SEARCHED_LINES)
+        if line.strip() and not is_comment(line)
     ]
-    if not lines_in_use:
-        raise InputError("It holds no rows of numbers." if any(lines) else "It is empty.")
     # The last of these lines are the least likely to be a title block.
-    probe = [line for _, line in lines_in_use[-20:]]
-    delimiter = settings.separator or _find_delimiter(probe, lines)
+    probe = list(islice((line for _, line in reversed(written) if re.search(r"\d", line)), 20))
+    if not probe:
+        raise InputError("It holds no rows of numbers." if any(lines) else "It is empty.")
+    delimiter = settings.separator or _find_delimiter(probe, written[0][1])
     shapes = Counter(_shape(split(line, delimiter)) for line in probe)
     width, pattern = max(shapes, key=lambda shape: (bool(shape[1]), shapes[shape], shape[0]))
     if not pattern:
         raise InputError("It holds no rows of numbers. If it does, name what parts them with --delimiter.")
-    rows = ((place, split(line, delimiter)) for place, line in lines_in_use)
-    skip = next(place for place, cells in rows if _is_data(cells, width, pattern))
-    below = (split(line, delimiter) for place, line in lines_in_use if place >= skip)
-    sample = list(islice((cells for cells in below if _is_data(cells, width, pattern)), _SAMPLE_ROWS))
+    rows = [(place, split(line, delimiter)) for place, line in written]
+    fitting = ((place, cells) for place, cells in rows if _is_data(cells, width, pattern))
+    data = list(islice(fitting, HEAD_ROWS))
+    if settings.header_line is None:
+        data = _below_last_header(data, rows, lines, delimiter)
+    skip, sample = data[0][0], [cells for _, cells in data]
     names = _find_names(lines[:skip], delimiter, sample, settings.header_line)
+    if settings.header_line is None and not any(names) and _numbers_columns(sample):
+        names, skip, sample = sample[0], skip + 1, sample[1:]
+    # Damaged rows at the top are data too, so that they are counted.
+    while skip > (settings.header_line or 0) and _is_damaged(lines[skip - 1], delimiter, names):
+        skip -= 1
     sample = [(cells + [""] * len(names))[: len(names)] for cells in sample]
     return Layout(delimiter, names, skip, sample, _stated_rate(lines[:skip]))
 
 
-def _find_delimiter(probe: list[str], lines: list[str]) -> str:
+def _find_delimiter(probe: list[str], first: str) -> str:
     def merit(delimiter: str) -> tuple[bool, float]:
         rows = [split(line, delimiter) for line in probe]
         width, agreeing = Counter(map(len, rows)).most_common(1)[0]
@@ -102,9 +112,8 @@ def _find_delimiter(probe: list[str], lines: list[str]) -> str:
     if not merit(best)[0]:
         return "\t" if any("," in line for line in probe) else ","
     # One name above rows such as "1,5" is one column with a decimal comma.
-    titles = [line for line in lines[:50] if line.strip() and not is_comment(line)]
-    lone = best == "," and re.fullmatch(r"[^\W\d][^\s,]*(?: [(\[].*)?", titles[0].strip())
-    if lone and all(re.fullmatch(r"-?\d+(?:,\d+)?", line.strip()) for line in titles[1:]):
+    lone = best == "," and re.fullmatch(r"[^\W\d][^\s,]*(?: [(\[].*)?", first.strip())
+    if lone and all(re.fullmatch(r"-?\d+(?:,\d+)?", line.strip()) for line in probe if line != first):
         return ";"
     return best
 
@@ -115,20 +124,46 @@ def _shape(cells: list[str]) -> tuple[int, tuple[int, ...]]:
 
 
 def _is_data(cells: list[str], width: int, pattern: tuple[int, ...]) -> bool:
-    """Whether a row has values where the table's rows do. A damaged cell or two may be among them."""
-    if not pattern[-1] < len(cells) and len(cells) < width - 1:
+    """Whether a row has values, or gaps, where the table's rows have values."""
+    if len(cells) < min(width, pattern[-1] + 1):
         return False
-    expected = [cells[place] for place in pattern if place < len(cells)]
-    values = sum(map(is_value, expected))
-    words = sum(not is_value(cell) and cell.strip().lower() not in MISSING for cell in expected)
-    return values > 0 and (words == 0 or values > words) and not _numbers_columns(cells)
+    words = [cells[place] for place in pattern if not is_value(cells[place])]
+    return len(words) < len(pattern) and all(map(is_missing, words))
 
 
-def _numbers_columns(cells: list[str]) -> bool:
-    """Whether a row is the header of a data frame whose columns are numbered, such as "time,0,1,2"."""
-    numbers = [cell.strip() for cell in cells if is_number(cell)]
-    counted = numbers in ([str(n + first) for n in range(len(numbers))] for first in (0, 1))
-    return counted and len(numbers) > 1 and not is_value(cells[0])
+def _is_damaged(line: str, delimiter: str, names: list[str]) -> bool:
+    cells = split(line, delimiter)
+    values = sum(map(is_value, cells)) + sum(cell.strip().lower() == "nan" for cell in cells)
+    return values > 0 and len(cells) == len(names) and _bare(cells) != _bare(names) and not is_comment(line)
+
+
+def _bare(cells: list[str]) -> list[str]:
+    return [cell.strip() for cell in cells]
+
+
+def _below_last_header(data: list[Row], rows: list[Row], lines: list[str], delimiter: str) -> list[Row]:
+    """A block of settings above the table may look like a few rows. The real header then comes after it."""
+    first, last = data[0][0], data[min(len(data) - 1, 5)][0]
+    width = len(data[-1][1])
+    for place, cells in reversed([row for row in rows if first < row[0] < last]):
+        named = len(cells) == width and not any(
+            is_value(cell) or is_missing(cell) for cell in cells[1:] or cells
+        )
+        if (
+            named
+            and lines[place] not in lines[:first]
+            and ((delimiter in ",;\t|" and width > 1) or first == 0)
+        ):
+            return [row for row in data if row[0] > place]
+    return data
+
+
+def _numbers_columns(rows: list[list[str]]) -> bool:
+    """Whether the first row is the header of a data frame with numbered columns, such as ",0,1,2"."""
+    numbers = _bare(rows[0][not rows[0][0] :])
+    if len(rows) < 2 or len(numbers) < 2 or numbers != [str(n) for n in range(len(numbers))]:
+        return False
+    return all(re.search(r"[.,]", cells[-1]) for cells in rows[1:])
 
 
 def _find_names(above: list[str], delimiter: str, rows: list[list[str]], line: int | None) -> list[str]:
@@ -154,7 +189,8 @@ def _find_names(above: list[str], delimiter: str, rows: list[list[str]], line: i
             units = [unit.strip(" -()[]") for unit in units] + [""] * len(names)
             return [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=False)]
     if fitting:
-        return fitting[-1]
+        # A line with values in it is a header only for want of a better one.
+        return next((names for names in reversed(fitting) if not any(map(is_value, names))), fitting[-1])
     last = written[-1] if written and delimiter != " " and not is_comment(written[-1]) else ""
     if len(cells := split(last, delimiter)) > 1 and not any(map(is_value, cells)):
         raise InputError(
@@ -169,6 +205,8 @@ def _fit(line: str, delimiter: str, rows: list[list[str]], width: int) -> list[s
     """The names on a line, if they fit the rows."""
     line = line.strip(" ").lstrip("#%/").lstrip(" ")
     names = split(line, delimiter)
+    if is_value(next((name for name in names if not is_missing(name)), "0")):
+        return None
     if delimiter == " ":
         names = split(re.sub(r"\s+(?=[(\[])", "", line), " ")
         if len(names) != width:
@@ -176,7 +214,7 @@ def _fit(line: str, delimiter: str, rows: list[list[str]], width: int) -> list[s
         kinds = [kind_of_stamp(cell) for cell in rows[0]]
         if len(names) == width - 1 and "date" in kinds and "clock" in kinds:
             names.insert(kinds.index("date"), "date")
-    filled = max(place for cells in rows for place, cell in enumerate(cells) if cell.strip()) + 1
+    filled = max(place for cells in rows for place, cell in enumerate(cells[:width], 1) if cell.strip())
     if len(names) == width - 1 and filled == width and [cells[0] for cells in rows[:2]] == ["1", "2"]:
         names.insert(0, "index")  # R leaves its row numbers unnamed
     count = sum(bool(name.strip()) for name in names)

@@ -137,7 +137,7 @@ class LineParser:
             texts = {places.time, places.label, places.sensor}.difference(numbers)
             data, chosen = "\n".join(lines).encode(), [place for place in texts if place is not None]
             columns = read_clean(data, delimiter, self._numbers.decimal, len(cells), numbers, chosen)
-            if not columns or stamp == "clock" or all(columns[at].null_count for at in places.channels):
+            if not columns or stamp == "clock":
                 return None
             times = None
             if places.time is not None:

@@ -9,9 +9,9 @@ from stream.errors import InputError
 from stream.recordings import arrow, headers
 from stream.recordings.arrow import Array
 from stream.recordings.cells import listed, read_name
-from stream.recordings.recording import BLOCK_VALUES, Recording, Request
+from stream.recordings.recording import BLOCK_VALUES, HEAD_ROWS, Recording, Request
 from stream.recordings.series import Series, series_recording
-from stream.recordings.table import HEAD_ROWS, Table, read_table
+from stream.recordings.table import Table, read_table
 
 # What the arrays of an .npz file may be called.
 _KEYS = {

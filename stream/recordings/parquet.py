@@ -9,8 +9,8 @@ from pyarrow.parquet import ParquetFile
 from stream.errors import InputError
 from stream.recordings import headers
 from stream.recordings.arrow import Array
-from stream.recordings.recording import BLOCK_VALUES, Recording, Request
-from stream.recordings.table import HEAD_ROWS, Table, read_table
+from stream.recordings.recording import BLOCK_VALUES, HEAD_ROWS, Recording, Request
+from stream.recordings.table import Table, read_table
 
 
 def read_parquet(request: Request) -> Recording:

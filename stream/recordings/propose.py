@@ -38,6 +38,8 @@ def propose(paths: Sequence[Path], settings: RecordingSettings) -> Proposal:
     recordings = [recording for recording, _ in surveys]
     notes = [f"{recording.path}: {remark}" for recording in recordings for remark in recording.remarks]
     channels = _shared_channels(recordings, notes)
+    if isinstance(ignored := recordings[0].details.get("ignored"), dict):
+        notes.append(f"Not taken as channels: {listed(list(ignored))}. `sigstream inspect` says why.")
     rates = [recording.rate for recording in recordings if recording.rate]
     rate = median_low(rates) if rates else ASSUMED_RATE
     if not rates:

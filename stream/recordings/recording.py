@@ -10,10 +10,13 @@ from typing import Self, TextIO
 
 import numpy as np
 
+from stream import limits
 from stream.arrays import Booleans, Float32, Float64, Integers
 from stream.errors import InputError
+from stream.recordings.cells import look_alikes
 from stream.recordings.settings import RecordingSettings
 
+HEAD_ROWS = 200  # that decide what each column is for
 BLOCK_VALUES = 2**18  # samples x channels that a reader holds at a time
 
 
@@ -115,11 +118,15 @@ class Recording:
     def blocks(self) -> Iterator[Block]:
         self.remarks.skipped.clear()
         with naming(self.path):
-            empty = True
+            empty, labels = True, dict[str | None, None]()
             for block in self.read():
                 if len(block.times):
                     empty = False
+                    if block.labels and len(labels) <= limits.CLASSES:
+                        labels.update(dict.fromkeys(block.labels.names))
                     yield block
+            if warning := look_alikes(filter(None, labels)):
+                self.remarks.note(warning)
             if empty:
                 raise InputError(" ".join(["It holds no samples.", *self.remarks]))
 

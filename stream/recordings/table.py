@@ -15,7 +15,6 @@ from stream.recordings.dates import Calendar
 from stream.recordings.recording import Block, Recording, Request
 from stream.recordings.roles import Column, Roles, assign_roles
 
-HEAD_ROWS = 200  # that decide what each column is for
 _RATE_ROWS = 20_000  # read ahead to measure the rate
 
 
@@ -157,27 +156,19 @@ class _Reader:
             else:
                 times = self.request.stamps(count, len(samples), self.table.rate)
             names = (None if place is None else arrow.names(batch[place]) for place in named)
-            block = self._without_empty_rows(Block(samples, times, *names), batch, count)
-            count += len(block.times)
-            yield block
+            block = Block(samples, times, *names)
+            yield self._with_times(block, batch[stamps.column.place], count) if stamps else block
+            count += len(samples)
 
-    def _without_empty_rows(self, block: Block, batch: dict[int, Array], count: int) -> Block:
-        if self.stamps:
-            timeless = ~np.isfinite(block.times)
-            if not timeless.any():
-                return block
-            lost = np.flatnonzero(timeless & ~np.isnan(block.samples).all(axis=1))
-            if len(lost):
-                cell = batch[self.stamps.column.place][int(lost[0])].as_py()
-                example = f"data row {count + lost[0] + 1}: {str(cell or '')[:40]!r}"
-                self.request.remarks.skip("with no readable time", example, len(lost))
-            return block.take(~timeless)
-        # With no stamps, a row of bare delimiters would otherwise shift every later sample.
-        if len(self.channels) == 1 or not all(batch[place].null_count for place in self.channels):
+    def _with_times(self, block: Block, stamps: Array, count: int) -> Block:
+        """Only the rows whose time could be read."""
+        timeless = ~np.isfinite(block.times)
+        if not timeless.any():
             return block
-        block = block.take(np.flatnonzero(~np.isnan(block.samples).all(axis=1)))
-        block.times = self.request.stamps(count, len(block.times), self.table.rate)
-        return block
+        if len(lost := np.flatnonzero(timeless & ~np.isnan(block.samples).all(axis=1))):
+            example = f"data row {count + lost[0] + 1}: {str(stamps[int(lost[0])].as_py() or '')[:40]!r}"
+            self.request.remarks.skip("with no readable time", example, len(lost))
+        return block.take(~timeless)
 
     def describe(self) -> dict[str, object]:
         names, roles, stamps = self.table.names, self.roles, self.stamps

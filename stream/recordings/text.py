@@ -156,8 +156,8 @@ def read_clean(
     """The columns at these places, or None if any line is untidy."""
     if delimiter == " ":
         data = _single_spaced(data)
-    # Arrow would keep quotes that follow a space, and let a stray one swallow the lines below it.
-    if b'"' in data and (data.count(b'"') % 2 or (texts and f'{delimiter} "'.encode() in data)):
+    # Arrow would keep quotes that follow a space.
+    if (quoted := b'"' in data) and texts and f'{delimiter} "'.encode() in data:
         return None
     types = {str(place): pa.float64() for place in numbers} | {str(place): pa.string() for place in texts}
     names = [str(place) for place in range(width)]
@@ -175,8 +175,14 @@ def read_clean(
         )
     except pa.ArrowInvalid:
         return None
-    batches = table.combine_chunks().to_batches()
-    return dict(zip(map(int, types), batches[0].columns, strict=True)) if batches else None
+    if not table.num_rows or (quoted and table.num_rows <= data.count(b"\n", 0, -1) - data.count(b"\n\n")):
+        return None  # a stray quote has swallowed lines
+    columns = dict(zip(map(int, types), table.combine_chunks().to_batches()[0].columns, strict=True))
+    if all(columns[place].null_count for place in numbers):
+        empty = np.all([np.isnan(arrow.floats(columns[place])) for place in numbers], axis=0)
+        if empty.any():
+            return None  # a row of bare delimiters is no sample, though a row of NaN is
+    return columns
 
 
 def _single_spaced(data: bytes) -> bytes:

@@ -1,0 +1,49 @@
+"""Small recordings, and whole files read into memory."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from stream.recordings.formats import open_recording
+from stream.recordings.settings import RecordingSettings
+from stream.signal.settings import SignalSettings
+
+
+def signal(**changes):
+    return SignalSettings(**{"channels": ("ax", "ay"), "rate": 50.0, "window": 50, "hop": 25} | changes)
+
+
+def read(folder, content, signal=None, name="pump.csv", **settings):
+    path = folder / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_path(path, signal, **settings)
+
+
+def read_path(path, signal=None, **settings):
+    recording = open_recording(path, RecordingSettings(**settings), signal)
+    blocks = list(recording.blocks())
+    return SimpleNamespace(
+        recording=recording,
+        samples=np.concatenate([block.samples for block in blocks]),
+        times=np.concatenate([block.times for block in blocks]),
+        labels=[label for block in blocks if block.labels for label in block.labels.tolist()],
+        remarks=" ".join(recording.remarks),
+    )
+
+
+def tones(labels, seed=0, rate=50.0):
+    """Two channels whose pitch tells the label, one a sample."""
+    pitch = np.array([{"slow": 2.0, "fast": 9.0}.get(label, 5.0) for label in labels])
+    phase = 2 * np.pi * np.cumsum(pitch) / rate
+    noise = np.random.default_rng(seed).normal(0, 0.1, (len(labels), 2))
+    return np.round(np.stack([np.sin(phase), np.cos(phase)], axis=1) + noise, 4)
+
+
+def write_csv(path, labels, times=None, sensors=None, seed=0):
+    times = np.arange(len(labels)) / 50 if times is None else times
+    ends = [""] * len(labels) if sensors is None else [f",{sensor}" for sensor in sensors]
+    rows = zip(times, tones(labels, seed), labels, ends, strict=True)
+    lines = [f"{time:.6f},{x},{y},{label or ''}{end}\n" for time, (x, y), label, end in rows]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"time,ax,ay,label{'' if sensors is None else ',sensor'}\n" + "".join(lines))
+    return path
