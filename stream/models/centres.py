@@ -87,7 +87,7 @@ class Centres:
     def _cheapest_pairs(self, size: int, place: Place) -> Integers:
         """Up to as many as are over `size`, with no centre in two of them."""
         counts = np.bincount(self.owners)
-        spare = counts - max(1, size // (2 * np.count_nonzero(counts)))
+        spare = counts - max(1, size // (2 * int(np.count_nonzero(counts))))
         placed, lightness = place(self.rows), (1 / self.masses).astype(np.float32)
         partners, costs = np.zeros(len(placed), np.int64), np.full(len(placed), np.inf)
         for owner in np.flatnonzero(spare > 0):

@@ -6,8 +6,10 @@ from typing import Any
 import stream.models.decision
 import stream.process.inputs  # noqa: F401
 from stream.models.cloud import CloudHead
+from stream.models.fa_rvfl import FARVFLHead
 from stream.models.head import Head
 from stream.models.ppnn import PPNNHead
+from stream.models.process_net import ProcessNetHead
 from stream.models.rvfl import RVFLHead
 from stream.models.settings import parse_options
 
@@ -16,6 +18,7 @@ HEADS: dict[str, Callable[[Any, int], Head]] = {
     "rvfl": RVFLHead,
     "ppnn": PPNNHead,
     "cloud": CloudHead,
+    "fa-rvfl": FARVFLHead,
 }
 
 
@@ -24,4 +27,4 @@ def build_head(
 ) -> Head:
     """An untrained head. `shape` is a window's (channels, samples), which only a process-net needs."""
     settings = parse_options(kind, options)
-    return HEADS[kind](settings, seed)
+    return ProcessNetHead(settings, seed, shape) if kind == "process-net" else HEADS[kind](settings, seed)

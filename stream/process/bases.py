@@ -19,7 +19,7 @@ def _fourier(times: Float64, terms: int) -> Float64:
 
 
 def _legendre(times: Float64, terms: int) -> Float64:
-    return np.polynomial.legendre.legvander(2 * times - 1, terms - 1)
+    return np.asarray(np.polynomial.legendre.legvander(2 * times - 1, terms - 1), np.float64)
 
 
 BASES = {"cosine": _cosine, "fourier": _fourier, "legendre": _legendre}

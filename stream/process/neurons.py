@@ -64,9 +64,13 @@ class ProcessLayer:
     time: str = "integral"  # or "convolution": the integral of w(1 - t) x(t)
     activation: str = "sigmoid"
 
+    @property
+    def is_narrow(self) -> bool:
+        return (self.kernel, self.space) == ("product", "sum") and self.time in ("integral", "convolution")
+
     def __call__(self, processes: Array) -> Array:
         """One number a neuron: (windows, neurons)."""
-        return ACTIVATIONS[self.activation](self._aggregate(processes) - self.thresholds)
+        return ACTIVATIONS[self.activation](self.aggregate(processes) - self.thresholds)
 
     def slide(self, processes: Array, stride: int = 1) -> Array:
         """A process a neuron (3.5, 3.6): (windows, neurons, steps), which another layer can take.
@@ -76,14 +80,15 @@ class ProcessLayer:
         outputs = self(stretches(processes, self.weights.shape[-1], stride))
         return outputs.reshape(len(processes), -1, len(self.weights)).transpose(0, 2, 1)
 
-    def _aggregate(self, processes: Array) -> Array:
+    def aggregate(self, processes: Array) -> Array:
+        """What each neuron compares with its threshold."""
         neurons, inputs = self.weights.shape[:2]
         weights, time = self.weights, self.time
         if time == "convolution":
             weights, time = weights[..., ::-1], "integral"
         weights = weights.reshape(neurons, inputs, -1)
         samples = weights.shape[-1]
-        if (self.kernel, self.space, time) == ("product", "sum", "integral"):
+        if self.is_narrow:
             # 3.3, 3.4 and 3.16: these operators commute, so both models are one matrix product.
             total: Array = processes.reshape(-1, inputs * samples) @ weights.reshape(neurons, -1).T
             return total / samples
