@@ -48,6 +48,15 @@ class Timeline:
         spans[first:stop] = replacement
         return start, changed_until
 
+    def reaches(self, time: float) -> bool:
+        return bool(self.spans) and self.spans[-1].end > time
+
+    def continues(self, start: float, slack: float) -> bool:
+        """Whether the span that begins at `start` carries on from one of the same class."""
+        at = bisect_left(self.spans, start, key=_START)
+        before, span = self.spans[at - 1 : at + 1] if 0 < at < len(self.spans) else (None, None)
+        return bool(before and span and before.label == span.label and start <= before.end + slack)
+
     def covering(self, starts: Float64, signal: SignalSettings) -> list[str | None]:
         """For each window, the class that covers all of it, give or take half a sample."""
         if not len(starts):

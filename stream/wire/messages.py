@@ -1,5 +1,6 @@
 """Messages from publishers: decoded, checked and put into the one form that the journal keeps."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, TypeAlias
 
@@ -136,7 +137,7 @@ def _within_limit(value: msgspec.Raw) -> msgspec.Raw:
     return value
 
 
-def _from_rows(rows: list[object], expected_width: int) -> tuple[bytes, int]:
+def _from_rows(rows: Sequence[object], expected_width: int) -> tuple[bytes, int]:
     try:
         with np.errstate(over="ignore"):  # too large for float32 is infinite, and is counted as that
             values = np.array(rows, "<f4")

@@ -1,0 +1,1 @@
+"""Ingest: checks each message, stores it in the journal, and only then acknowledges it."""

@@ -1,0 +1,96 @@
+"""Deciding which messages enter the journal, and gathering them for its next commit."""
+
+from collections import Counter, OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nodes.security.keys import Grant
+from stream import limits
+from stream.errors import InputError
+from stream.signal.settings import SignalSettings
+from stream.wire.delivery import Cursor
+from stream.wire.messages import Label, Message, MessageReader, Samples
+
+_SENSOR_MEMORY = 600.0  # seconds for which a sensor counts towards the limit
+_REASON_LENGTH = 600
+
+
+@dataclass
+class Pending:
+    """All that one commit will store."""
+
+    messages: list[Message] = field(default_factory=list)
+    cursors: dict[bytes, Cursor] = field(default_factory=dict)
+    classes: list[str] = field(default_factory=list)
+    refusals: Counter[str] = field(default_factory=Counter)
+    sizes: dict[bytes, int] = field(default_factory=dict)  # bytes, by stream
+    size: int = 0
+
+
+class Intake:
+    def __init__(self, signal: SignalSettings, classes: set[str], has_samples: Callable[[str], bool]) -> None:
+        self.pending = Pending()
+        self._read = MessageReader(signal).read
+        self._classes = classes
+        self._has_samples = has_samples
+        self._heard: OrderedDict[str, float] = OrderedDict()
+
+    def offer(self, frame: bytes, grant: Grant, now: float) -> str | None:
+        """Take a message, or count it and say why not."""
+        try:
+            message = self._read(frame)
+            if not grant.admin:
+                _check_right(message, grant)
+            if type(message) is Samples:
+                self._hear(message.sensor, now)
+            elif type(message) is Label:
+                self._check_label(message)
+        except InputError as error:
+            return self.refuse(str(error))
+        self.pending.messages.append(message)
+        return None
+
+    def refuse(self, reason: str) -> str:
+        reason = reason[:_REASON_LENGTH]
+        self.pending.refusals[reason] += 1
+        return reason
+
+    def weigh(self, stream: bytes, size: int) -> None:
+        pending = self.pending
+        pending.sizes[stream] = pending.sizes.get(stream, 0) + size
+        pending.size += size
+
+    def _hear(self, sensor: str, now: float) -> None:
+        heard = self._heard
+        if sensor in heard:
+            heard.move_to_end(sensor)
+        elif len(heard) >= limits.SENSORS:
+            if now - next(iter(heard.values())) < _SENSOR_MEMORY:
+                raise InputError(
+                    f"Over {limits.SENSORS} sensors have sent within ten minutes, so new names are refused. "
+                    "Keep each sensor's name fixed."
+                )
+            heard.popitem(last=False)
+        heard[sensor] = now
+
+    def _check_label(self, label: Label) -> None:
+        if label.start is None and label.sensor not in self._heard and not self._has_samples(label.sensor):
+            raise InputError(
+                f"Sensor {label.sensor!r} has sent no samples, so there is no newest one to count from. "
+                "Check its name, or give the label a start."
+            )
+        if label.label is not None and label.label not in self._classes:
+            if len(self._classes) >= limits.CLASSES:
+                raise InputError(f"Class {label.label!r} is one more than the limit of {limits.CLASSES}.")
+            self._classes.add(label.label)
+            self.pending.classes.append(label.label)
+
+
+def _check_right(message: Message, grant: Grant) -> None:
+    role: Literal["publish", "label"] = "label" if isinstance(message, Label) else "publish"
+    if not grant.covers(role, message.sensor):
+        raise InputError(
+            f"This key may not {role} sensor {message.sensor!r}. "
+            f"Make one that may with `sigstream keygen --{role}`."
+        )

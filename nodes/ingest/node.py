@@ -1,0 +1,212 @@
+"""The ingest daemon. Each step drains what is waiting, commits it once, then acknowledges and forwards."""
+
+import logging
+import sqlite3
+import time
+from contextlib import suppress
+
+import msgspec
+import zmq
+
+from nodes.health import Health
+from nodes.ingest.backlog import BARE, Backlog
+from nodes.ingest.intake import Intake, Pending
+from nodes.node import IDLE_MS, Every, Node
+from nodes.pulse import Report
+from nodes.security.gate import Gate
+from nodes.security.keys import Grant
+from nodes.storage.database import describe, is_full
+from nodes.storage.history import History
+from nodes.storage.journal import Batch, Journal
+from stream import limits
+from stream.errors import InputError
+from stream.signal.settings import LONGEST_WAIT
+from stream.wire.delivery import Ack, Cursor, Part
+from stream.wire.requests import Data, Hello, Status, read_request, refusal
+
+JOURNAL_SHARE = 0.4  # of retention.size
+COMMIT_BYTES = 2**20
+_COMMIT_FRAMES = 4096
+_TICK_EVERY = 0.25  # seconds between empty batches, while a timeout may be running
+_THROTTLED_MS = 5
+_CURSORS_CACHED = 20_000
+# ZeroMQ hangs up on a frame past its limit, and says nothing. Leave room to refuse one by name.
+_BARE_FRAME_BYTES = 5 * limits.MESSAGE_BYTES
+_ACKED_FRAME_BYTES = 4 * 2**20
+_OVERRUN = -2 * _ACKED_FRAME_BYTES  # a stream this far past its credit is ignoring it
+
+log = logging.getLogger(__name__)
+
+
+class Ingest(Node):
+    def start(self) -> None:
+        config, path = self.config, self.folder.path
+        self._journal, self._history = Journal(path, write=True), History(path)
+        self._health = Health(config, self.folder)
+        self._intake = Intake(config.signal, self._journal.classes(), self._history.has_samples)
+        self._backlog = Backlog(config.signal, config.workers)
+        self._number, self._arrival = self._journal.newest()
+        self._tick_until = self._arrival + LONGEST_WAIT if self._number else 0.0
+        self._cursors: dict[bytes, Cursor] = {}
+        self._owed: dict[bytes, tuple[bytes, Part]] = {}  # by stream: whom to acknowledge, and for what
+        self._throttled: dict[bytes, tuple[bytes, Part]] = {}
+        self._release_due, self._trim_due, self._forget_due = Every(0.1), Every(0.5), Every(600)
+        self._complaint_due = Every(5, at_once=True)
+
+        self._gate = Gate(self.context, config)
+        self._acked, self._bare = self.context.socket(zmq.ROUTER), self.context.socket(zmq.PULL)
+        self._acked.rcvhwm = self._bare.rcvhwm = 64  # for each connection
+        self._gate.bind(
+            self._acked, config.endpoints.ingest, ("publish", "label", "read"), _ACKED_FRAME_BYTES
+        )
+        self._gate.bind(self._bare, config.endpoints.push, ("publish", "label"), _BARE_FRAME_BYTES)
+        self._reports, self._workers = self.context.socket(zmq.PULL), self.context.socket(zmq.PUB)
+        self._workers.sndhwm = 16  # a worker that falls behind reads the journal itself
+        self._reports.bind(self.folder.link("reports"))
+        self._workers.bind(self.folder.link("journal"))
+        self._poller = zmq.Poller()
+        for socket in (self._acked, self._bare, self._reports, self._gate.handshakes):
+            self._poller.register(socket, zmq.POLLIN)
+
+    def step(self) -> None:
+        bare_is_held = bool(self.fault) or self._backlog.credit(BARE) <= 0
+        throttled = bool(self._throttled) or bare_is_held
+        self._poller.modify(self._bare, 0 if bare_is_held else zmq.POLLIN)
+        ready = dict(self._poller.poll(_THROTTLED_MS if throttled and not self.fault else IDLE_MS))
+        self._gate.reload()
+        if self._gate.handshakes in ready:
+            self._gate.answer_handshakes()
+        if self._reports in ready:
+            while self._reports.poll(0):
+                self._health.hear(msgspec.msgpack.decode(self._reports.recv(), type=Report))
+        if self._acked in ready:
+            self._drain_acked()
+        if self._bare in ready:
+            self._drain_bare()
+        self._commit()
+        if throttled or self._release_due:
+            self._release()
+        self._acknowledge()
+        if self._trim_due:
+            self._trim()
+
+    def stop(self) -> None:
+        """Bare publishers cannot send again, so store what they have handed over."""
+        deadline = time.monotonic() + 2
+        while not self.fault and time.monotonic() < deadline and self._bare.poll(10):
+            self._drain_bare()
+            self._commit()
+
+    def _drain_bare(self) -> None:
+        intake, now, size = self._intake, time.time(), 0
+        for _ in range(_COMMIT_FRAMES):
+            if size > COMMIT_BYTES or not (received := self._gate.receive(self._bare)):
+                break
+            frames, grant = received
+            size += len(frames[0])
+            if len(frames) == 1:
+                intake.offer(frames[0], grant, now)
+            else:
+                intake.refuse("A message has several frames. Send one msgpack map in one frame.")
+        if size:
+            intake.weigh(BARE, size)
+
+    def _drain_acked(self) -> None:
+        full = self._intake.pending.size + COMMIT_BYTES
+        for _ in range(_COMMIT_FRAMES):
+            if self._intake.pending.size > full or not (received := self._gate.receive(self._acked)):
+                break
+            (peer, *frames), grant = received
+            try:
+                self._serve(peer, read_request(frames), grant)
+            except InputError as error:
+                self._reply(peer, refusal(self._intake.refuse(str(error))))
+
+    def _serve(self, peer: bytes, request: object, grant: Grant) -> None:
+        match request:
+            case Data(parts) if grant.has("publish") or grant.has("label"):
+                now = time.time()
+                for part in parts:
+                    self._take(peer, part, grant, now)
+            case Hello():
+                self._reply(peer, {"op": "hello"})
+            case Status() if grant.has("read"):
+                self._reply(peer, {"op": "status", "status": self._health.status()})
+            case _:
+                raise InputError(
+                    "This key is revoked, or lacks the role for that. See `sigstream keygen --list`."
+                )
+
+    def _take(self, peer: bytes, part: Part, grant: Grant, now: float) -> None:
+        stream = part.stream
+        self._owed[stream] = peer, part._replace(first=part.first + len(part.messages), messages=[])
+        if self.fault or self._backlog.credit(stream) < _OVERRUN:
+            return
+        cursor = self._cursor(stream)
+        if frames := cursor.take(part):
+            self._intake.pending.cursors[stream] = cursor
+            self._intake.weigh(stream, sum(map(len, frames)) + len(frames))
+        for frame in frames:
+            if reason := self._intake.offer(frame, grant, now):
+                cursor.refuse(reason)
+
+    def _cursor(self, stream: bytes) -> Cursor:
+        return self._cursors.get(stream) or self._cursors.setdefault(stream, self._journal.cursor(stream))
+
+    def _commit(self) -> None:
+        pending, arrival = self._intake.pending, max(self._arrival, time.time())
+        tick = self._arrival <= self._tick_until and arrival - self._arrival >= _TICK_EVERY
+        if not (pending.messages or pending.refusals or tick):
+            return
+        batch = Batch.of(self._number + 1, arrival, pending.messages)
+        try:
+            self._journal.append(batch, pending.cursors, pending.classes, pending.refusals)
+        except sqlite3.OperationalError as error:
+            if not is_full(error):
+                raise
+            self.fault = describe(error, self.config.state_dir)
+            return
+        self._workers.send(msgspec.msgpack.encode(batch))
+        self._number, self._arrival, self.fault = batch.number, arrival, None
+        self._backlog.add(batch.number, pending.sizes)
+        self._intake.pending = Pending()
+        if pending.messages:
+            self._tick_until = arrival + LONGEST_WAIT
+        if pending.refusals and self._complaint_due:
+            log.warning("Refused a message. %s", next(iter(pending.refusals)))
+
+    def _release(self) -> None:
+        self._backlog.release(min(self._history.progress().done))
+        for stream in [stream for stream in self._throttled if self._backlog.credit(stream) > 0]:
+            self._owed.setdefault(stream, self._throttled.pop(stream))
+
+    def _acknowledge(self) -> None:
+        acks: dict[bytes, list[Ack]] = {}
+        for stream, (peer, part) in self._owed.items():
+            if self.fault:  # the cursor in memory is ahead of the disk
+                ack = self._journal.cursor(stream).ack(part, 0, self.fault)
+            else:
+                ack = self._cursor(stream).ack(part, max(0, self._backlog.credit(stream)))
+                if not ack.credit:
+                    self._throttled[stream] = peer, part
+            acks.setdefault(peer, []).append(ack)
+        self._owed.clear()
+        for peer, batch in acks.items():
+            self._reply(peer, {"op": "ack", "acks": batch})
+        if len(self._cursors) > _CURSORS_CACHED and not self.fault:
+            self._cursors.clear()
+
+    def _reply(self, peer: bytes, message: dict[str, object]) -> None:
+        self._acked.send(peer, zmq.SNDMORE)
+        self._acked.send(msgspec.msgpack.encode(message))
+
+    def _trim(self) -> None:
+        retention = self.config.retention
+        processed = min(self._history.progress().saved)
+        with suppress(sqlite3.OperationalError):  # a full disk shows at the next commit
+            self._journal.trim(processed, time.time() - retention.age, int(JOURNAL_SHARE * retention.size))
+            if self._forget_due:
+                self._journal.forget_streams()
+
+
+NODE = Ingest

@@ -1,0 +1,1 @@
+"""Outlet: stores each prediction once, then publishes it. No reader can slow it."""

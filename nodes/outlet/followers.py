@@ -1,0 +1,98 @@
+"""Serves the history to Subscribers. A question with no answer yet is held until there is one."""
+
+import json
+import time
+from dataclasses import dataclass
+
+import msgspec
+import zmq
+
+from nodes.security.gate import Gate
+from nodes.storage.history import History, Progress
+from stream.client.sockets import Socket
+from stream.errors import InputError
+from stream.wire.predictions import Block
+from stream.wire.requests import Follow, read_request, refusal
+
+SHARD = 0
+_PAGE_WINDOWS = 4096
+_PAGE_BYTES = 2**20
+_HOLD = 1.0  # seconds; an empty answer then shows that we are alive, and lets go of readers that are not
+_QUESTIONS_A_STEP = 64
+
+
+@dataclass
+class _Held:
+    id: int
+    after: int
+    sensors: str | None  # a JSON list
+    missed: int
+    until: float
+
+
+class Followers:
+    def __init__(self, socket: Socket, gate: Gate, history: History, duration: float) -> None:
+        self.socket, self._gate, self._history, self._duration = socket, gate, history, duration
+        self._held: dict[bytes, _Held] = {}
+
+    def listen(self, progress: Progress) -> None:
+        for _ in range(_QUESTIONS_A_STEP):
+            if not (received := self._gate.receive(self.socket)):
+                break
+            (peer, *frames), grant = received
+            try:
+                question = read_request(frames)
+                if not isinstance(question, Follow) or not grant.has("read"):
+                    raise InputError("This key is revoked, or may not read. See `sigstream keygen --list`.")
+                self._held[peer] = self._place(question, progress)
+            except InputError as error:
+                self._send(peer, refusal(str(error)))
+
+    def answer(self, progress: Progress) -> None:
+        now = time.monotonic()
+        for peer, held in list(self._held.items()):
+            after = held.after
+            blocks = self._read(held, progress) if after < progress.predicted else []
+            if blocks or held.after < progress.predicted or now >= held.until:
+                del self._held[peer]
+                page = {
+                    "op": "page",
+                    "id": held.id,
+                    "after": after,
+                    "through": (SHARD, progress.epoch, held.after),
+                    "missed": held.missed,
+                    "duration": self._duration,
+                    "blocks": blocks,
+                }
+                self._send(peer, page)
+
+    def _place(self, question: Follow, progress: Progress) -> _Held:
+        until, missed = time.monotonic() + _HOLD, 0
+        if question.after is None:
+            after, until = self._history.predicted_by(time.time() - question.ago), 0.0
+        elif question.after[1] == progress.epoch:
+            after = min(question.after[2], progress.predicted)
+            if after < progress.predicted:
+                missed = max(0, self._history.removed(progress) - after)
+        else:
+            after = progress.epoch_start if question.after[1] else 0
+        sensors = None if question.sensors is None else json.dumps(question.sensors)
+        return _Held(question.id, after, sensors, missed, until)
+
+    def _read(self, held: _Held, progress: Progress) -> list[Block]:
+        through = progress.predicted
+        if through - held.after > _PAGE_WINDOWS:
+            through = self._history.block_end(held.after + _PAGE_WINDOWS) or through
+        blocks, size = [], 0
+        for block in self._history.blocks(held.after, through, held.sensors):
+            blocks.append(block)
+            size += len(block.verdicts) + len(block.classes)
+            if size > _PAGE_BYTES:
+                through = block.last
+                break
+        held.after = through
+        return blocks
+
+    def _send(self, peer: bytes, message: dict[str, object]) -> None:
+        self.socket.send(peer, zmq.SNDMORE)
+        self.socket.send(msgspec.msgpack.encode(message))

@@ -1,0 +1,154 @@
+"""The outlet daemon."""
+
+import math
+import time
+from typing import TYPE_CHECKING
+
+import msgspec
+import zmq
+
+from nodes.node import IDLE_MS, Every, Node
+from nodes.outlet.broadcast import Broadcast
+from nodes.outlet.claims import Claims
+from nodes.outlet.followers import Followers
+from nodes.security.gate import Gate
+from nodes.storage.history import History, Output
+from nodes.storage.learning import Learning
+from nodes.worker.link import Answer, Claim, Granted, Lost, Stored, read_question
+
+if TYPE_CHECKING:
+    from nodes.outlet.webhooks import Webhook
+
+HISTORY_SHARE = 0.5  # of retention.size
+_OVERDRAFT = 2**25  # bytes by which the history may pass its share while the learner catches up
+_QUESTION_BYTES = 2**22
+_FORGET_SENSORS_AFTER = 60.0  # seconds of silence, once all else of theirs has gone
+
+
+class Outlet(Node):
+    def start(self) -> None:
+        config, path = self.config, self.folder.path
+        self._history, self._learning = History(path, write=True), Learning(path)
+        self._progress = self._history.progress()
+        self._claims = Claims()
+        self._trim_due, self._forget_due = Every(0.5), Every(30)
+        self._webhooks = self._start_webhooks()
+
+        self._gate = Gate(self.context, config)
+        questions = self.context.socket(zmq.ROUTER)
+        questions.rcvhwm = questions.sndhwm = 8
+        self._gate.bind(questions, self._history_address(), ("read",), _QUESTION_BYTES)
+        self._followers = Followers(questions, self._gate, self._history, config.signal.duration)
+        self._broadcast = Broadcast(
+            self.context, self._gate, config, questions.getsockopt_string(zmq.LAST_ENDPOINT)
+        )
+        self._workers = self.context.socket(zmq.ROUTER)
+        self._workers.bind(self.folder.link("outlet"))
+        self._poller = zmq.Poller()
+        for socket in (questions, self._broadcast.socket, self._gate.handshakes):
+            self._poller.register(socket, zmq.POLLIN)
+
+    def step(self) -> None:
+        self._poller.register(self._workers, 0 if self.fault else zmq.POLLIN)
+        ready = dict(self._poller.poll(IDLE_MS))
+        self._gate.reload()
+        if self._gate.handshakes in ready:
+            self._gate.answer_handshakes()
+        if self._broadcast.admits_revoked:
+            self._poller.unregister(self._broadcast.socket)
+            self._broadcast.hang_up()
+            self._poller.register(self._broadcast.socket, zmq.POLLIN)
+        if self._broadcast.socket in ready:
+            self._broadcast.listen()
+        if self._followers.socket in ready:
+            self._followers.listen(self._progress)
+        before = self._progress.predicted
+        answers = self._store() if self._workers in ready else []
+        self._followers.answer(self._progress)
+        self._broadcast.publish(self._history, before, self._progress)
+        for peer, answer in answers:
+            self._workers.send_multipart([peer, msgspec.msgpack.encode(answer)])
+        if self._trim_due:
+            self._trim()
+            self._note_posts()
+
+    def stop(self) -> None:
+        self._note_posts()
+
+    def _store(self) -> list[tuple[bytes, Answer]]:
+        """Commit all that the workers have sent. Each has only a few outputs in flight."""
+        outputs: list[tuple[list[int], Output]] = []
+        answers: list[tuple[bytes, Answer]] = []
+        waiting = True
+        while waiting:
+            peer, question = self._workers.recv(), read_question(self._workers.recv())
+            if isinstance(question, Claim):
+                self._claims.grant(question)
+                answers.append((peer, Granted(question.token, self._progress)))  # encoded after the commit
+            elif lanes := self._claims.take(question):
+                outputs += [(lanes, question.output)] if question.output else []
+                answers.append((peer, Stored(question.token, question.number)))
+            else:
+                answers.append((peer, Lost(question.token)))
+            waiting = bool(self._workers.poll(0))
+        if outputs:
+            self._history.store(outputs, self._progress, time.time())
+        return answers
+
+    def _trim(self) -> None:
+        retention, now = self.config.retention, time.time()
+        budget = int(HISTORY_SHARE * retention.size)
+        needed_from = self._learner_needs_from()
+        self._history.trim(needed_from, now - retention.age, budget)
+        if self._forget_due:
+            self._history.forget_sensors(now - min(retention.age, _FORGET_SENSORS_AFTER))
+        self.fault = None
+        if needed_from < math.inf and self._history.used_bytes > budget + _OVERDRAFT:
+            self.fault = "The history is at retention.size, and waits for the learner to catch up."
+
+    def _learner_needs_from(self) -> float:
+        with self._learning.transaction():
+            learnt = self._learning.progress()
+            if self._learning.has_backlog():
+                return 0.0
+        if self._history.value("SELECT 1 FROM labels WHERE id > ?", learnt.label):
+            return 0.0  # a label may reach back any distance
+        stored = self._history.value(
+            "SELECT stored FROM blocks WHERE last > ? ORDER BY last LIMIT 1", learnt.block
+        )
+        return math.inf if stored is None else float(stored)
+
+    def _history_address(self) -> str:
+        endpoints = self.config.endpoints
+        if endpoints.predictions.startswith("ipc://"):
+            return endpoints.history or f"{endpoints.predictions}.history"
+        return endpoints.history or f"{endpoints.predictions.rpartition(':')[0]}:*"
+
+    def _start_webhooks(self) -> "list[Webhook]":
+        rules = [rule for rule in self.config.alerts if rule.webhook]
+        self._history.execute(
+            "DELETE FROM posted WHERE rule NOT IN (SELECT value FROM json_each(?))",
+            (msgspec.json.encode([rule.name for rule in rules]).decode(),),
+        )
+        webhooks = []
+        for rule in rules:
+            from nodes.outlet.webhooks import Webhook
+
+            # A webhook that is new to a rule hears of new alerts only.
+            self._history.execute(
+                "INSERT OR IGNORE INTO posted SELECT ?, ifnull(max(id), 0) FROM alerts", (rule.name,)
+            )
+            posted = self._history.value("SELECT alert FROM posted WHERE rule = ?", rule.name)
+            webhooks.append(Webhook(rule, self.folder.path, posted))
+            webhooks[-1].start()
+        return webhooks
+
+    def _note_posts(self) -> None:
+        for webhook in self._webhooks:
+            self._history.execute(
+                "UPDATE posted SET alert = ?1 WHERE rule = ?2 AND alert < ?1",
+                (webhook.posted, webhook.rule.name),
+            )
+
+
+NODE = Outlet

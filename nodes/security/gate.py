@@ -1,0 +1,103 @@
+"""Binds a node's public sockets, and knows who is behind each message.
+
+ZeroMQ's defaults fail open. CURVE admits any key unless an authenticator is both running and
+enforced, and options set after `bind` do nothing. So all of that happens here, in that order.
+"""
+
+import logging
+import time
+from collections.abc import Sequence
+from typing import get_args
+
+import zmq
+from zmq.utils import z85
+
+from nodes.config import Config
+from nodes.security.keys import EVERYTHING, Grant, Keys, Role
+from stream.client.sockets import Socket
+from stream.errors import InputError
+
+_RELOAD_EVERY = 0.25  # seconds
+_NOTHING = Grant("")
+
+log = logging.getLogger(__name__)
+
+
+class Gate:
+    def __init__(self, context: zmq.Context[Socket], config: Config) -> None:
+        self._keys = Keys(config.security.keys) if config.security.keys else None
+        self._grants: dict[str, Grant] = {}
+        self._fingerprint: set[tuple[str, int]] | None = None
+        self._reloaded = self._complained = 0.0
+        self.revocations = 0  # times that a reader has lost its right
+        # Handshakes wait here for a verdict. The node polls this socket with its others.
+        self.handshakes = context.socket(zmq.REP)
+        if self._keys:
+            self._server = self._keys.server()
+            self.handshakes.bind("inproc://zeromq.zap.01")
+            self.reload()
+
+    def bind(self, socket: Socket, address: str, roles: Sequence[Role], max_bytes: int) -> Socket:
+        """Admit keys that have any of `roles`."""
+        socket.maxmsgsize = max_bytes
+        socket.backlog = 4096
+        socket.ipv6 = "[" in address
+        socket.tcp_keepalive = 1
+        if self._keys:
+            socket.curve_secretkey = self._server.secret.encode()
+            socket.curve_server = True
+            socket.zap_domain = ",".join(roles).encode()
+            socket.zap_enforce_domain = True
+        try:
+            socket.bind(address.replace("//localhost:", "//127.0.0.1:"))
+        except zmq.ZMQError as error:
+            raise InputError(
+                f"Cannot listen at {address}: {zmq.strerror(error.errno or 0)}. "
+                "Choose another address in [endpoints]."
+            ) from None
+        return socket
+
+    def receive(self, socket: Socket) -> tuple[list[bytes], Grant] | None:
+        """The next message that is waiting, and what its sender may do."""
+        try:
+            frame = socket.recv(zmq.DONTWAIT, copy=False)
+        except zmq.Again:
+            return None
+        frames = [frame.bytes]
+        while frame.more:
+            frame = socket.recv(copy=False)
+            if len(frames) < 3:  # enough to tell that there are too many
+                frames.append(frame.bytes)
+        if not self._keys:
+            return frames, EVERYTHING
+        return frames, self._grants.get(str(frame.get("User-Id")), _NOTHING)
+
+    def answer_handshakes(self) -> None:
+        while self.handshakes.poll(0):
+            _, request, domain, host, _, mechanism, *credentials = self.handshakes.recv_multipart()
+            self.reload(at_once=True)  # a key made a moment ago works
+            public = z85.encode(credentials[0]).decode() if mechanism == b"CURVE" else ""
+            grant = self._grants.get(public, _NOTHING)
+            allowed = any(grant.has(role) for role in get_args(Role) if role in domain.decode())
+            if not allowed and time.monotonic() - self._complained > 5:
+                self._complained = time.monotonic()
+                log.warning(
+                    "Refused a key from %s: it is unlisted, revoked or lacks the role.", host.decode()
+                )
+            status = b"200" if allowed else b"400"
+            self.handshakes.send_multipart([b"1.0", request, status, b"", public.encode(), b""])
+
+    def reload(self, at_once: bool = False) -> None:
+        """Pick up new and revoked keys."""
+        now = time.monotonic()
+        if not self._keys or now - self._reloaded < (0.01 if at_once else _RELOAD_EVERY):
+            return
+        self._reloaded = now
+        if (fingerprint := self._keys.fingerprint()) != self._fingerprint:
+            self._fingerprint = fingerprint
+            readers = self._readers()
+            self._grants = {grant.public: grant for grant in self._keys.grants().values()}
+            self.revocations += bool(readers - self._readers())
+
+    def _readers(self) -> set[str]:
+        return {public for public, grant in self._grants.items() if grant.has("read")}

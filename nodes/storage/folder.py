@@ -1,0 +1,69 @@
+"""Where things are in a state folder, and who holds it."""
+
+import fcntl
+import hashlib
+import os
+import stat
+import time
+from pathlib import Path
+from typing import IO
+
+from stream.errors import InputError
+
+_SOCKET_FOLDER_BYTES = 80  # a socket's whole path ends at 103 bytes on macOS
+
+
+class StateFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.manifest = self.path / "manifest.json"
+        self.models = self.path / "models"
+
+    def model_file(self, version: int) -> Path:
+        return self.models / f"{version:012}.model"
+
+    def model_versions(self) -> list[int]:
+        """The versions that are saved whole, oldest first."""
+        return sorted(int(path.stem) for path in self.models.glob("[0-9]" * 12 + ".model"))
+
+    def socket(self, name: str) -> Path:
+        """A private place for a socket: in the folder if its path is short enough, else derived from it."""
+        folder = self.path / "run"
+        if len(os.fsencode(folder)) > _SOCKET_FOLDER_BYTES:
+            folder = Path(f"/tmp/sigstream-{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        facts = folder.lstat()
+        if not stat.S_ISDIR(facts.st_mode) or facts.st_uid != os.geteuid() or facts.st_mode & 0o077:
+            raise InputError(f"{folder} must be a folder that only this user can enter. Remove it.")
+        return folder / name
+
+    def link(self, name: str) -> str:
+        return f"ipc://{self.socket(name)}"
+
+    def lock(self, name: str, patience: float = 2.0) -> IO[bytes] | None:
+        """Hold `name` until the returned file closes or the process dies. None if another process does."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.path / "locks").mkdir(exist_ok=True)
+        file = (self.path / "locks" / name).open("ab")
+        deadline = time.monotonic() + patience
+        while not _try_lock(file, fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                file.close()
+                return None
+            time.sleep(0.02)
+        return file
+
+    def is_held(self, name: str) -> bool:
+        try:
+            with (self.path / "locks" / name).open("rb") as file:
+                return not _try_lock(file, fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
+
+def _try_lock(file: IO[bytes], kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,156 @@
+"""Creating a state folder, and checking that an existing one is whole and fits the config."""
+
+import dataclasses
+import hashlib
+import json
+import math
+import os
+import secrets
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from nodes.config import Config
+from nodes.storage.database import WAY_BACK
+from nodes.storage.folder import StateFolder
+from nodes.storage.history import History, Progress
+from nodes.storage.journal import Journal
+from nodes.storage.learning import Learning
+from stream.errors import InputError
+
+FORMAT = 1
+DATABASES = (Journal, History, Learning)
+
+
+def new_epoch() -> int:
+    return 1 + secrets.randbelow(2**31 - 1)
+
+
+def open_state(config: Config) -> StateFolder:
+    """The state folder, for reading. It must exist and fit the config."""
+    folder = StateFolder(config.state_dir)
+    if not folder.manifest.exists():
+        raise InputError(f"Nothing is stored in {folder.path}. Start the pipeline with `sigstream run`.")
+    _check_fit(folder, "signal", _manifest(config))
+    return folder
+
+
+def prepare_state(config: Config, holding: str = "") -> StateFolder:
+    """The state folder, ready for the nodes. Each calls this, in any order, `holding` its own lock."""
+    folder = StateFolder(config.state_dir)
+    lock = folder.lock("prepare", patience=math.inf)
+    assert lock
+    with lock:
+        if not folder.manifest.exists():
+            _create(folder, config)
+        manifest = _manifest(config)
+        _check_fit(folder, "signal", manifest)
+        _check_databases(folder)
+        with closing(Learning(folder.path, write=True)) as learning:
+            learnt = learning.progress()
+            if learnt.windows or learnt.version > learnt.seed_version:
+                _check_fit(folder, "model", manifest)
+            elif holding == "learner" or not folder.is_held("learner"):
+                _adopt_starting_model(folder, learning, config)
+                _write_manifest(folder, manifest)
+    return folder
+
+
+def seed_digest(config: Config) -> str:
+    """Identifies the config's starting model. Empty if there is none, or if its file has gone."""
+    if config.model.path is None or not Path(config.model.path).is_file():
+        return ""
+    with Path(config.model.path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _create(folder: StateFolder, config: Config) -> None:
+    """The manifest comes last, so a folder without one holds only what an interrupted start left."""
+    if config.model.path:
+        from stream.classifier import open_model
+
+        open_model(config.signal, config.model)  # refuse before the folder is tied to this config
+    unfinished = folder.path / "creating"
+    if not unfinished.exists() and any((folder.path / kind.FILE).exists() for kind in DATABASES):
+        raise InputError(f"{folder.manifest} is missing. {WAY_BACK}")
+    unfinished.touch()
+    for kind in DATABASES:
+        for leftover in folder.path.glob(f"{kind.FILE}*"):
+            leftover.unlink()
+        kind.create(folder.path)
+    folder.models.mkdir(exist_ok=True)
+    with closing(History(folder.path, write=True)) as history:
+        history.set_progress(Progress(new_epoch()))
+    _write_manifest(folder, _manifest(config))
+    unfinished.unlink()
+
+
+def _adopt_starting_model(folder: StateFolder, learning: Learning, config: Config) -> None:
+    """While nothing has been learnt live, the config's model is the model."""
+    learnt, digest = learning.progress(), seed_digest(config)
+    if digest == learnt.seed and (digest or not config.model.path):
+        return
+    from stream.classifier import open_model
+
+    model = open_model(config.signal, config.model)
+    learnt.seed = digest
+    learnt.seed_version = learnt.version = learnt.version + 1
+    model.save(folder.model_file(learnt.version))
+    with learning.transaction():
+        learning.publish(learnt.version, model.predictor())
+        learning.set_progress(learnt)
+
+
+def _manifest(config: Config) -> dict[str, Any]:
+    model = dataclasses.asdict(config.model)
+    del model["path"]
+    manifest = {"format": FORMAT, "signal": dataclasses.asdict(config.signal), "model": model}
+    return dict(json.loads(json.dumps(manifest, default=str)))
+
+
+def _write_manifest(folder: StateFolder, manifest: dict[str, Any]) -> None:
+    text = json.dumps(manifest, indent=2) + "\n"
+    if folder.manifest.exists() and folder.manifest.read_text() == text:
+        return
+    draft = folder.manifest.with_suffix(".new")
+    with draft.open("w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(folder.manifest)
+
+
+def _check_fit(folder: StateFolder, table: str, wanted: dict[str, Any]) -> None:
+    try:
+        manifest = json.loads(folder.manifest.read_bytes())
+        version = manifest["format"]
+        stored = dict(manifest[table]) if version == FORMAT else {}
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{folder.manifest} is damaged. {WAY_BACK}") from None
+    if version != FORMAT:
+        raise InputError(
+            f"The state in {folder.path} has format {version}, and this release reads format {FORMAT}. "
+            "Upgrade sigstream."
+        )
+    for key, value in stored.items():
+        if wanted[table].get(key) != value:
+            raise InputError(
+                f"The state in {folder.path} was made with {table}.{key} = {json.dumps(value)}, "
+                f"but the config has {json.dumps(wanted[table].get(key))}. "
+                "Set it back, or choose a new state_dir. Nothing was changed."
+            )
+
+
+def _check_databases(folder: StateFolder) -> None:
+    """A quick look at each file's head. Damage deeper in is named when it is read."""
+    for kind in DATABASES:
+        try:
+            with closing(kind(folder.path)) as database:
+                whole = database.value("SELECT count(*) FROM sqlite_schema")
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError:
+            whole = False
+        if not whole:
+            raise InputError(f"{folder.path / kind.FILE} is damaged. {WAY_BACK}")

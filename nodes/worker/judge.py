@@ -1,0 +1,100 @@
+"""Classifies windows with the newest model version, and watches the alert rules."""
+
+import msgspec
+import numpy as np
+
+from nodes.config import Config
+from nodes.storage.history import AlertRow, BlockRow, History, Output
+from nodes.storage.learning import Learning
+from stream.alerts.watcher import AlertWatcher
+from stream.arrays import Float32
+from stream.errors import InputError
+from stream.predictor import Predictor, StreamScorer
+from stream.signal.pieces import Run
+from stream.signal.windows import split_run
+from stream.state import pack, unpack
+
+_BLOCK_WINDOWS = 512  # in one row of the history, which its readers take whole
+
+
+class Judge:
+    def __init__(self, config: Config, history: History, learning: Learning) -> None:
+        self._signal, self._rules = config.signal, config.alerts
+        self._history, self._learning = history, learning
+        self._scorer = StreamScorer(config.signal)
+        self._predictor: Predictor | None = None
+        self._version = 0
+        self._parts: dict[bytes, bytes] = {}
+        self.fault: str | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget whatever may not have been stored."""
+        self._watchers: dict[str, AlertWatcher] = {}
+        # A rule that has left the config must still clear what it raised.
+        self._watching = bool(self._rules or self._history.value("SELECT 1 FROM raised"))
+
+    def release(self, sensor: str) -> None:
+        self._scorer.release(sensor)
+        self._watchers.pop(sensor, None)
+
+    def refresh(self) -> None:
+        if self._learning.published_version() == self._version:
+            return
+        try:
+            self._version, self._predictor = self._learning.published(self._parts)
+            self.fault = None
+        except InputError as error:
+            self.fault = f"The newest model in {self._learning.path} cannot be read: {error}."
+
+    def warm_up(self) -> None:
+        """Load the compiled code now, so that the first real window does not wait for it."""
+        self.refresh()
+        if self._predictor:
+            samples = np.zeros((self._signal.window, len(self._signal.channels)), np.float32)
+            self._scorer.score(self._predictor, [Run("", 0, 0, 0, samples, np.zeros(1))])
+            self._scorer.release("")
+
+    def judge(self, runs: list[Run], output: Output) -> None:
+        if not runs:
+            return
+        self.refresh()
+        runs = [part for run in runs for part in split_run(run, self._signal, _BLOCK_WINDOWS)]
+        if self._predictor:
+            verdicts = self._scorer.score(self._predictor, runs)
+            version, classes = self._version, self._predictor.classes
+            table = np.empty((len(verdicts.choices), 2 + len(classes)), np.float32)
+            table[:, 0], table[:, 1], table[:, 2:] = (
+                verdicts.choices,
+                verdicts.novelty,
+                verdicts.probabilities,
+            )
+        else:
+            version, classes = 0, ()
+            table = np.zeros((sum(len(run.starts) for run in runs), 2), np.float32)
+        names, first = msgspec.msgpack.encode(classes), 0
+        for run in runs:
+            starts = run.starts
+            rows = table[first : first + len(starts)]
+            first += len(starts)
+            alerts = self._watch(run, classes, rows[:, 2:], output) if self._watching else None
+            place = run.sensor, run.era, run.segment, run.index, starts.item(0), starts.item(-1)
+            output.blocks.append(BlockRow(*place, starts.tobytes(), version, names, rows.tobytes(), alerts))
+        if self._watching:
+            # These follow the probabilities, which a replay may not repeat, so they are stored with them.
+            output.watchers = [
+                (sensor, pack(self._watchers[sensor])) for sensor in {run.sensor for run in runs}
+            ]
+
+    def _watch(
+        self, run: Run, classes: tuple[str, ...], probabilities: Float32, output: Output
+    ) -> bytes | None:
+        if run.sensor not in self._watchers:
+            state = self._history.value("SELECT state FROM watchers WHERE sensor = ?", run.sensor)
+            self._watchers[run.sensor] = unpack(state, AlertWatcher) if state else AlertWatcher()
+        attached = []
+        for alert in self._watchers[run.sensor].watch(self._rules, self._signal, run, classes, probabilities):
+            row = AlertRow(alert.sensor, alert.rule, alert.raised, alert.time, alert.truth, alert.certainty)
+            output.alerts.append(row)
+            attached.append(((alert.index - run.index) // self._signal.hop, row._asdict()))
+        return msgspec.msgpack.encode(attached) if attached else None

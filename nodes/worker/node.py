@@ -1,0 +1,135 @@
+"""The worker daemon. It keeps nothing on disk: its checkpoints travel with its output."""
+
+import os
+import time
+from contextlib import suppress
+
+import msgspec
+import zmq
+
+from nodes.node import IDLE_MS, Node
+from nodes.storage.history import LANES, History, Output
+from nodes.storage.journal import Batch, Journal
+from nodes.storage.learning import Learning
+from nodes.worker.judge import Judge
+from nodes.worker.link import Claim, Delivery, Granted, Lost, Question, Stored, read_answer
+from nodes.worker.share import Share
+
+_STEP_WINDOWS = 4096  # large enough to batch across many sensors, and still only a tenth of a second
+_LEAST_STEP_BYTES, _MOST_STEP_BYTES = 2**16, 2**22
+_IN_FLIGHT = 4
+_ASK_AFTER = 0.25  # seconds of silence from the outlet
+_REPORT_IDLE_AFTER = 0.02  # seconds for which progress with no output may go unreported
+_REPLAY_BYTES = 2**25  # the most journal between checkpoints, which bounds the time to recover
+
+_read_batch = msgspec.msgpack.Decoder(Batch).decode
+
+
+class Worker(Node):
+    def start(self) -> None:
+        signal, path = self.config.signal, self.folder.path
+        self._journal, self._history = Journal(path), History(path)
+        self._judge = Judge(self.config, self._history, Learning(path))
+        self._judge.warm_up()
+        self._lanes = list(range(self.number, LANES, self.config.workers))
+        step_bytes = _STEP_WINDOWS * self.config.workers * 4 * len(signal.channels) * signal.hop
+        self._step_bytes = min(max(step_bytes, _LEAST_STEP_BYTES), _MOST_STEP_BYTES)
+        self._broadcast, self._outlet = self.context.socket(zmq.SUB), self.context.socket(zmq.DEALER)
+        self._broadcast.rcvhwm = 16
+        self._broadcast.subscribe(b"")
+        self._broadcast.connect(self.folder.link("journal"))
+        self._outlet.sndhwm = 2 * _IN_FLIGHT
+        self._outlet.connect(self.folder.link("outlet"))
+        self._poller = zmq.Poller()
+        self._poller.register(self._outlet, zmq.POLLIN)
+        self._start_over()
+
+    def step(self) -> None:
+        has_room = self._share is not None and self._sent - self._stored < _IN_FLIGHT
+        self._poller.register(self._broadcast, zmq.POLLIN if has_room else 0)
+        ready = dict(self._poller.poll(0 if has_room and self._behind else IDLE_MS // 4))
+        if self._outlet in ready:
+            self._hear()
+        if self._share and has_room:
+            self._work(self._share, self._next_batches(self._share.through, self._broadcast in ready))
+        if time.monotonic() - self._asked > _ASK_AFTER:
+            self._send(
+                Delivery(self._token, self._sent, None) if self._share else Claim(self._token, self._lanes)
+            )
+            self._judge.refresh()
+        self.ready, self.fault = self._share is not None, self._judge.fault
+
+    def _start_over(self) -> None:
+        self._token = os.urandom(8)
+        self._share: Share | None = None
+        self._sent = self._stored = self._checkpoint_number = self._unsaved_bytes = 0
+        self._behind = True
+        self._delivered = self._saved = time.monotonic()
+        self._send(Claim(self._token, self._lanes))
+
+    def _hear(self) -> None:
+        while self._outlet.poll(0):
+            answer = read_answer(self._outlet.recv())
+            if answer.token != self._token:
+                continue
+            match answer:
+                case Granted(progress=progress) if not self._share:
+                    self._judge.restart()
+                    self._share = Share(self.config.signal, self._lanes, progress, self._history, self._judge)
+                    self._delivered_through = self._saved_through = self._share.through
+                case Stored(number=number):
+                    self._stored = number
+                case Lost():
+                    self._start_over()
+
+    def _next_batches(self, after: int, broadcast: bool) -> list[Batch]:
+        """From ingest's broadcast while that is in step. It drops what it must; the journal has it all."""
+        batches, budget, missed = list[Batch](), self._step_bytes, False
+        while broadcast and budget > 0:
+            batch = _read_batch(self._broadcast.recv())
+            if batch.number == after + 1:
+                batches.append(batch)
+                after, budget = batch.number, budget - len(batch.body)
+            missed |= batch.number > after
+            broadcast = bool(self._broadcast.poll(0))
+        if budget > 0 and (missed or self._behind or len(batches) != 1):
+            batches += self._journal.read(after, budget)
+        self._behind = len(batches) > 1 or (bool(batches) and len(batches[0].body) >= self._step_bytes)
+        return batches
+
+    def _work(self, share: Share, batches: list[Batch]) -> None:
+        for batch in batches:
+            share.feed(batch)
+            self._unsaved_bytes += len(batch.body)
+            if batch.number in share.cuts and batch is not batches[-1]:
+                self._deliver(share.collect())
+        output = share.collect()
+        if self._checkpoint_is_due(share):
+            output.checkpoint = share.checkpoint()
+            self._checkpoint_number, self._unsaved_bytes = self._sent + 1, 0
+            self._saved, self._saved_through = time.monotonic(), share.through
+        self._deliver(output)
+
+    def _checkpoint_is_due(self, share: Share) -> bool:
+        if share.replaying or share.through == self._saved_through or self._stored < self._checkpoint_number:
+            return False
+        period = 0.5 + min(len(share.unsaved), 1000) / 250  # a larger fleet costs more to save
+        return time.monotonic() - self._saved > period or self._unsaved_bytes > _REPLAY_BYTES or share.crowded
+
+    def _deliver(self, output: Output) -> None:
+        now = time.monotonic()
+        if output == Output(output.through) and (
+            output.through == self._delivered_through or now - self._delivered < _REPORT_IDLE_AFTER
+        ):
+            return
+        self._sent += 1
+        self._delivered, self._delivered_through = now, output.through
+        self._send(Delivery(self._token, self._sent, output))
+
+    def _send(self, question: Question) -> None:
+        self._asked = time.monotonic()
+        with suppress(zmq.Again):  # the outlet will see the hole, and say that the claim is lost
+            self._outlet.send(msgspec.msgpack.encode(question), zmq.DONTWAIT)
+
+
+NODE = Worker
