@@ -1,9 +1,10 @@
-"""Arrow columns as numpy arrays.
+"""Between Arrow columns and numpy arrays.
 
-pyarrow's own conversions import pandas wherever it is installed, which takes longer than reading most
-recordings. These go through the buffers.
+`to_numpy` and `pyarrow.array` import pandas wherever it is installed, which takes longer than reading most
+recordings. Tensors and buffers do not.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,23 +17,14 @@ from stream.recordings.recording import Names
 Array = Any  # pyarrow.Array, which has no type information
 
 
-def _values(array: Array, dtype: type, missing: float) -> Any:
-    if not len(array):
-        return np.empty(0, dtype)
-    validity, data = array.buffers()
-    end = array.offset + len(array)
-    values: Any = np.frombuffer(data, dtype, end)[array.offset :]
-    if not array.null_count:
-        return values
-    valid = np.unpackbits(np.frombuffer(validity, np.uint8), count=end, bitorder="little")
-    return np.where(valid[array.offset :], values, missing)
+def matrix(columns: Iterable[Array], kind: Any) -> Any:
+    """The columns side by side, as one type of float. NaN stands for null."""
+    arrays = [column if column.type == kind else column.cast(kind, safe=False) for column in columns]
+    return pa.record_batch(arrays, [""] * len(arrays)).to_tensor(null_to_nan=True).to_numpy()
 
 
 def floats(array: Array) -> Float64:
-    """NaN stands for null."""
-    if array.type != pa.float64():
-        array = array.cast(pa.float64(), safe=False)
-    values: Float64 = _values(array, np.float64, np.nan)
+    values: Float64 = matrix([array], pa.float64())[:, 0]
     return values
 
 
@@ -40,9 +32,8 @@ def coded(array: Array) -> tuple[list[Any], Integers]:
     """The distinct values, ending with None, and each row's place among them."""
     if not pa.types.is_dictionary(array.type):
         array = array.dictionary_encode()
-    indices = array.indices if array.indices.type == pa.int32() else array.indices.cast(pa.int32())
-    values = array.dictionary.to_pylist()
-    return [*values, None], _values(indices, np.int32, len(values)).astype(np.int64)
+    values, codes = array.dictionary.to_pylist(), floats(array.indices)
+    return [*values, None], np.fmin(codes, len(values)).astype(np.int64)
 
 
 def names(array: Array) -> Names:

@@ -12,7 +12,7 @@ from stream.errors import InputError
 
 # How loggers and spreadsheets write "no value". Arduino prints "ovf" for a float that is too large.
 MISSING = frozenset(
-    {"", "-", "--", "?", "na", "n/a", "nan", "none", "null", "ovf"}
+    {"", "-", "--", "?", "na", "n/a", "nan", "none", "null", "ovf", "-nan", "-nan(ind)"}
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
 _NO_NAME = frozenset({"", "nan", "n/a", "#n/a", "null"})
@@ -21,15 +21,24 @@ _DIGITS = r"\d+(?:[.,' ]\d{3})*(?:[.,]\d*)?|[.,]\d+"
 _NUMBER = re.compile(rf"[-+]?(?:(?:{_DIGITS})(?:e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?!\d)")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: about one, or about a thousand
+_LETTER = re.compile(r"[^\W\d]")
+_DECIMAL = re.compile(r"(?:^|\s)[-+]?\d+[.,]\d+\s*\S*\s*$")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 
 def _plain(cell: str) -> str:
+    if cell.isascii():
+        return cell.strip()
     return unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(_plain(cell)) is not None
+
+
+def is_word(cell: str) -> bool:
+    """Whether text reads as a name. "(1.5)", "12-" and "about 1.5" are damaged numbers instead."""
+    return _LETTER.search(cell) is not None and _DECIMAL.search(cell) is None
 
 
 def is_missing(cell: str) -> bool:

@@ -60,9 +60,7 @@ def open_recording(
         if settings.rate:
             recording.rate, recording.declared = settings.rate, True
         if signal:
-            check_source(
-                signal, len(recording.channels), recording.rate if recording.declared else None, channels
-            )
+            _check_fit(recording, signal, channels)
     attach_labels(recording, settings, request.rate)
     return recording
 
@@ -122,6 +120,19 @@ def _format_of(path: Path) -> str:
 
 def _sensor_name(text: str) -> str:
     return clean_text(text)[: limits.NAME_LENGTH - 10] or "recording"
+
+
+def _check_fit(recording: Recording, signal: SignalSettings, channels: tuple[str, ...] | None) -> None:
+    rate = recording.rate if recording.declared else None
+    check_source(signal, len(recording.channels), rate, channels)
+    if rate not in (None, signal.rate):
+        recording.remarks.note(f"It is resampled from {rate:g} to {signal.rate:g} Hz.")
+    take = recording.details.get("take_length")
+    if take and not recording.stamped and (signal.window, signal.hop) != (take, take):
+        recording.remarks.note(
+            f"Blank lines part it into takes of {take} samples, which are read as one signal. "
+            f"For one window a take, set signal.window and signal.hop to {take}."
+        )
 
 
 def _check_rate(recording: Recording, settings: RecordingSettings, signal: SignalSettings) -> None:

@@ -10,7 +10,7 @@ from stream.errors import InputError
 from stream.recordings.cells import clean_text, listed
 from stream.recordings.recording import Request
 
-_UNIT = re.compile(r"(?<=\S)\s*(?:\((.*)\)|\[(.*)\])\s*$")
+_UNIT = re.compile(r"(?<=\S)\s*(?:[(\uff08](.*)[)\uff09]|\[(.*)\])\s*$")
 
 
 def words(name: str) -> list[str]:

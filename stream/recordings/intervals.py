@@ -9,7 +9,7 @@ from stream.errors import InputError
 from stream.recordings import headers, units
 from stream.recordings.cells import Numbers, is_missing, read_name
 from stream.recordings.dates import DAY, Calendar, kind_of_stamp
-from stream.recordings.layout import DELIMITERS, is_comment, is_value, logical_lines, split
+from stream.recordings.layout import DELIMITERS, Habits, is_comment, is_value, logical_lines, split
 from stream.recordings.recording import open_text, stem
 from stream.recordings.roles import LABELS
 from stream.recordings.settings import RecordingSettings
@@ -42,6 +42,10 @@ def read_intervals(
     calendar = Calendar(settings.date_order)
     calendar.learn([cell.split()[0] for _, row in rows for cell in row.values() if cell.strip()])
     dated = units.epoch_unit(np.array([first])) is not None
+    starts = np.array(
+        [np.nan if kind_of_stamp(row["start"]) else numbers.read(row["start"]) for _, row in rows], float
+    )
+    sheet_days = dated and (abs(units.in_seconds(starts, "days") - first) < 30 * DAY).all() and "days"
 
     def seconds(line: int, row: dict[str, str], role: str) -> float | None:
         cell = row.get(role, "")
@@ -51,13 +55,21 @@ def read_intervals(
         value = np.array([calendar.seconds(cell) if kind else np.nan if number is None else number])
         if not np.isfinite(value[0]):
             raise InputError(f"Line {line}: {cell[:40]!r} is no time. Write seconds or a date-time.")
+        if kind == "clock" and cell.count(":") == 1 and first < 3600:
+            raise InputError(f"Line {line}: {cell!r} may start with hours or minutes. Write it as 0:01:30.")
         if kind:
             return float(value[0] + (first // DAY * DAY if kind == "clock" and role != "duration" else 0))
         if {"sample", "samples", "index"} & {*headers.words(names[role]), headers.unit(names[role])}:
             if rate is None:
                 raise InputError(f"{names[role]!r} counts samples at an unknown rate. Add --rate.")
             return float(value[0] / rate + (0 if role == "duration" else first))
-        unit = units.named_unit(names[role]) or units.epoch_unit(value) or settings.time_unit or "s"
+        unit = (
+            units.named_unit(names[role])
+            or units.epoch_unit(value)
+            or sheet_days
+            or settings.time_unit
+            or "s"
+        )
         value = units.in_seconds(value, unit)
         # Small numbers beside a recording of dates count from its first sample.
         return float(value[0] + (first if dated and role != "duration" and value[0] < first / 2 else 0))
@@ -78,7 +90,10 @@ def read_intervals(
 def _read_rows(source: Path, encoding: str) -> tuple[dict[str, str], list[tuple[int, dict[str, str]]]]:
     """The column name for each role, and each row's line number and cells by role."""
     with open_text(source, encoding) as file:
-        lines = [(n, line) for n, line in logical_lines(file.read(), 1) if line.strip(f' "\n{DELIMITERS}')]
+        text = file.read()
+    lines = [
+        (n, line) for n, line in logical_lines(Habits(text).undo(text), 1) if line.strip(f' "\n{DELIMITERS}')
+    ]
     delimiter, names, places, below = _find_header(lines)
     rows = []
     for number, line in lines[below:]:

@@ -11,6 +11,7 @@ A stream cannot be read ahead or again, so each line is judged as it comes, and 
 """
 
 import codecs
+import io
 import json
 import math
 import re
@@ -20,6 +21,7 @@ from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
+import pyarrow as pa
 
 from stream.arrays import Float32, Float64
 from stream.errors import InputError
@@ -76,32 +78,32 @@ class LineParser:
     def __init__(self, channels: Sequence[str], settings: RecordingSettings | None = None) -> None:
         self._settings = settings = settings or RecordingSettings()
         self._channels = tuple(settings.columns or channels)
-        self._decoder = codecs.getincrementaldecoder(settings.encoding)(errors="replace")
+        self._decoder = io.IncrementalNewlineDecoder(
+            codecs.getincrementaldecoder(settings.encoding)(errors="replace"), translate=True
+        )
         self._numbers, self._calendar = Numbers(settings.decimal_mark), Calendar(settings.date_order)
         self._find_places = lru_cache(maxsize=16)(self._places_of)
         self._header: tuple[str, _Places] | None = None  # with its delimiter
         self._unfit = ""  # why the last header was of no use
-        self._partial, self._after_return, self._line = "", False, 0
+        self._partial, self._line = "", 0
         self._complaints: list[str] = []
         self.good = self.bad = 0
 
     def feed(self, data: bytes) -> list[Lines]:
         """The samples of every line that these bytes complete."""
-        text = self._decoder.decode(data)
-        if text:
-            ends_in_return = text.endswith("\r")
-            text, self._after_return = text.removeprefix("\n" * self._after_return), ends_in_return
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return self._take(self._decoder.decode(data))
+
+    def finish(self) -> list[Lines]:
+        """The last line, if nothing ended it. The parser can go on, as it does for each MQTT message."""
+        text = self._decoder.decode(b"", final=True)
+        return self._take(text or "\n") if text or self._partial else []
+
+    def _take(self, text: str) -> list[Lines]:
         whole, ended, rest = (self._partial + text).rpartition("\n")
         self._partial = rest[: LONGEST_LINE + 1]
         parts = self._read(whole.split("\n")) if ended else []
         self.good += sum(len(part.samples) for part in parts)
         return parts
-
-    def finish(self) -> list[Lines]:
-        """The last line, if nothing ended it. The parser can go on, as it does for each MQTT message."""
-        return self.feed(b"\n" * (1 + self._after_return)) if self._partial else []
 
     def complaints(self) -> list[str]:
         """What was wrong with the lines since the last call."""
@@ -148,8 +150,7 @@ class LineParser:
             named = [None if at is None else arrow.names(columns[at]) for at in (places.label, places.sensor)]
         except InputError:
             return None
-        samples = np.stack([arrow.floats(columns[place]) for place in places.channels], axis=1)
-        return Lines(as_float32(samples), times, *named)
+        return Lines(arrow.matrix((columns[place] for place in places.channels), pa.float32()), times, *named)
 
     def _row(self, line: str) -> _Row | None:
         if len(line) > LONGEST_LINE:

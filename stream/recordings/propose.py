@@ -81,6 +81,9 @@ def _window_and_hop(surveys: list[tuple[Recording, Summary]], rate: float, most:
     for recording, summary in surveys:
         for label, length in summary.stretches:
             lengths[label].append(int(length * rate / (recording.rate or rate)))
+    takes = {recording.details.get("take_length") for recording, _ in surveys}
+    if len(takes) == 1 and isinstance(take := takes.pop(), int) and take <= most:
+        return take, take
     if all(recording.series for recording, _ in surveys):
         each = sorted(length for found in lengths.values() for length in found)
         window = max(min(each[0], most), 1)

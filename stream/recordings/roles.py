@@ -26,7 +26,7 @@ TIMES = _set("time timestamp datetime timestamps date zeit zeitstempel tiempo æ—
 _TIME_WORDS = (*TIMES, *units.UNIT_WORDS, *_set("t ts times stamp epoch unix utc elapsed clock uptime temps"))
 _INDEX = _set("index idx sampleindex samplenumber sampleno rownumber rowid unnamed0 indexlevel0")
 _INDEX_WORDS = _set("index idx i n no nr num number id row sample samples seq sequence count counter cnt")
-_INDEX_WORDS += _set("packet frame tick ticks step")
+_INDEX_WORDS += _set("packet frame record tick ticks step")
 LABELS = _set("label labels class classname classlabel activity activityid activitylabel gesture annotation")
 _MAYBE_LABELS = _set("target category anomaly fault condition state status")
 _SENSORS = _set("sensor sensorid sensorname device deviceid")
@@ -102,7 +102,9 @@ class Column:
         if not self.rises:
             return False
         words = headers.words(self.written)
-        hinted = any(word in _TIME_WORDS for word in words) or self.key.endswith(("time", "timestamp"))
+        hinted = any(word in _TIME_WORDS for word in words) or self.key.endswith(
+            ("time", "timestamp", "xvalue")
+        )
         hinted = hinted or headers.unit(self.written) in units.UNIT_WORDS
         # Only a time-like name or a place at the front can outweigh a name that says something else.
         return hinted or (units.epoch_unit(self.values) is not None and (not words or self.place == 0))

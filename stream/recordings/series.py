@@ -10,7 +10,6 @@ import numpy as np
 from stream.errors import InputError
 from stream.recordings import headers
 from stream.recordings.cells import read_name
-from stream.recordings.layout import Layout
 from stream.recordings.recording import Block, Names, Recording, Request, as_float32, open_text, stem
 
 _PAUSE = 5.0  # seconds, at least
@@ -77,14 +76,12 @@ def read_ucr(request: Request) -> Recording:
     return series_recording(request, read, "ucr")
 
 
-def is_ucr(path: Path, layout: Layout) -> bool:
+def is_ucr(path: Path, rows: list[list[str]]) -> bool:
     """Whether a table with no header is a class and a series a row, rather than a sample a row."""
-    if any(layout.names) or len(layout.names) < 3:
+    labels = [read_name(cells[0]) or "" for cells in rows]
+    if len(rows[0]) < 3 or not all(re.fullmatch(r"-?\d{1,3}", label) for label in labels):
         return False
-    labels = [read_name(cells[0]) or "" for cells in layout.rows]
-    if not all(re.fullmatch(r"-?\d{1,3}", label) for label in labels):
-        return False
-    wide = path.suffix.lower() == ".tsv" and len(layout.names) > 20 and len(set(labels)) <= len(labels) / 2
+    wide = path.suffix.lower() == ".tsv" and len(rows[0]) > 20 and len(set(labels)) <= len(labels) / 2
     return wide or stem(path).endswith(("_TRAIN", "_TEST"))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from stream.arrays import Float64
 from stream.errors import InputError
@@ -145,10 +146,7 @@ class _Reader:
         clock = Clock(stamps.unit if stamps else "s", Calendar(self.request.settings.date_order))
         count = 0
         for batch in self.table.batches(numbers, [place for place in texts if place not in numbers]):
-            samples = np.empty((len(batch[self.channels[0]]), len(self.channels)), np.float32)
-            with np.errstate(over="ignore"):
-                for k, place in enumerate(self.channels):
-                    samples[:, k] = arrow.floats(batch[place])
+            samples = arrow.matrix((batch[place] for place in self.channels), pa.float32())
             if not len(samples):
                 continue
             if stamps:

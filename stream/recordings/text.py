@@ -6,6 +6,7 @@ are read in Python, cell by cell. So a clean file reads at Arrow's speed, and on
 
 import io
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import TextIO
 
 import numpy as np
@@ -15,15 +16,17 @@ from pyarrow import csv as arrow_csv
 from stream.errors import InputError
 from stream.recordings import arrow, headers
 from stream.recordings.arrow import Array
-from stream.recordings.cells import MISSING, Numbers, is_missing, is_number
-from stream.recordings.layout import find_layout, is_comment, logical_lines, split
-from stream.recordings.recording import Recording, Request, open_text
+from stream.recordings.cells import MISSING, Numbers, is_missing, is_number, is_word
+from stream.recordings.layout import Habits, find_layout, is_comment, logical_lines, split
+from stream.recordings.preamble import read_preamble
+from stream.recordings.recording import HEAD_ROWS, Recording, Request, open_text
 from stream.recordings.series import is_ucr, read_ucr
 from stream.recordings.table import Table, read_table
 
 BLOCK_CHARACTERS = 2**20
 LONGEST_LINE = 2**24
 _HEAD_CHARACTERS = 2**19
+_SHORTEST_TAKE = 8
 _SMALLEST_PIECE = 2**14
 _NULLS = sorted({spelling for text in MISSING for spelling in (text, text.upper(), text.title())})
 
@@ -40,7 +43,7 @@ def read_lines(file: TextIO, size: int) -> str:
 
 def read_text(request: Request) -> Recording:
     table = TextTable(request)
-    if request.settings.format is None and is_ucr(request.path, table.layout):
+    if request.settings.format is None and not any(table.written) and is_ucr(request.path, table.rows):
         request.remarks.note("Read each row as a label and a series, as UCR does; --format text undoes that.")
         return read_ucr(request)
     return read_table(table, request)
@@ -51,47 +54,61 @@ class TextTable(Table):
         self._request, settings = request, request.settings
         with open_text(request.path, settings.encoding) as file:
             head = read_lines(file, _HEAD_CHARACTERS)
-        if "\0" in head[:4]:
-            raise InputError(
-                "It is not UTF-8 text. Add --encoding utf-16-le, or name its kind with --format."
-            )
-        self.layout = layout = find_layout(head.split("\n"), settings)
+        self._habits = Habits(head)
+        lines = self._habits.undo(head).split("\n")
+        if (settings.header_line or 0) >= len(lines):
+            raise InputError(f"It has no rows below line {settings.header_line}. Mend --header-line.")
+        layout = find_layout(lines, HEAD_ROWS, settings.separator, settings.header_line)
+        preamble = read_preamble(lines, layout, settings.header_line)
+        self.delimiter, self.skip = layout.delimiter, preamble.lines
+        self.written, self.names, self.rate = preamble.names, headers.distinct(preamble.names), preamble.rate
+        width, rows = len(self.names), layout.rows[max(self.skip - layout.start, 0) :]
+        self.rows = [(cells + [""] * width)[:width] for cells in rows]
+        if not rows:
+            raise InputError("It holds no rows of numbers.")
         self.numbers = Numbers(settings.decimal_mark)
-        self.numbers.learn(cell for cells in layout.rows for cell in cells[:64])
-        self.written, self.names, self.rate = layout.names, headers.distinct(layout.names), layout.rate
-        self.head = [self._sample(cells) for cells in zip(*layout.rows, strict=True)]
+        self.numbers.learn(cell for cells in rows for cell in cells[:64])
+        self.head = [self._sample(cells) for cells in zip(*self.rows, strict=True)]
         delimiter = {"\t": "tab", " ": "space"}.get(layout.delimiter, layout.delimiter)
         decimal = "comma" if self.numbers.decimal == "," else "point"
-        self.details = {"delimiter": delimiter, "decimal": decimal, "first_line": layout.skip + 1}
+        self.details = {"delimiter": delimiter, "decimal": decimal, "lines_above": self.skip}
+        # Gesture loggers print a blank line after each take. The last one in the head may be cut short.
+        takes = [len(list(take)) for full, take in groupby(lines[layout.start :], bool) if full][:-1]
+        if len(takes) > 1 and len(set(takes)) == 1 and takes[0] >= _SHORTEST_TAKE:
+            self.details["take_length"] = takes[0]
 
     def _sample(self, cells: Sequence[str]) -> Array:
         """The first cells of a column, as numbers if that is what most of them are."""
-        present = [cell for cell in cells if not is_missing(cell)]
-        if sum(map(is_number, present)) * 2 < len(present):
+        words = sum(not is_number(cell) and is_word(cell) and not is_missing(cell) for cell in cells)
+        others = (cell for cell in cells if not is_missing(cell))
+        if words > sum(map(is_number, cells)) or (not any(map(is_number, cells)) and any(others)):
             return arrow.from_texts([cell.strip() for cell in cells])
         return arrow.from_floats(np.array([self.numbers.read(cell) for cell in cells], np.float64))
 
     def batches(self, numbers: Sequence[int], texts: Sequence[int]) -> Iterator[dict[int, Array]]:
         with open_text(self._request.path, self._request.settings.encoding) as file:
-            for _ in range(self.layout.skip):
+            for _ in range(self.skip):
                 file.readline()
             reader = _BlockReader(self, self._request, numbers, texts)
             while text := read_lines(file, BLOCK_CHARACTERS):
-                yield from reader.read(text)
+                yield from reader.read(self._habits.undo(text))
 
 
 class _BlockReader:
     def __init__(self, table: TextTable, request: Request, numbers: Sequence[int], texts: Sequence[int]):
         self._table, self._remarks = table, request.remarks
         self._numbers, self._texts = numbers, texts
-        self._line = table.layout.skip  # the number of the last line read
+        self._line = table.skip  # the number of the last line read
         self._unreadable = 0
-        self._width = max(map(len, table.layout.rows))
+        self._width = len(table.names)
 
     def read(self, text: str) -> Iterator[dict[int, Array]]:
-        delimiter, decimal = self._table.layout.delimiter, self._table.numbers.decimal
+        delimiter, decimal = self._table.delimiter, self._table.numbers.decimal
         data = text.encode()
-        if columns := read_clean(data, delimiter, decimal, self._width, self._numbers, self._texts):
+        # Rows may all end before a last column that nobody asked for.
+        width = len(split(text[: text.find("\n")], delimiter))
+        width = width if max((*self._numbers, *self._texts)) < width < self._width else self._width
+        if columns := read_clean(data, delimiter, decimal, width, self._numbers, self._texts):
             self._line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
             yield columns
             return
@@ -123,7 +140,7 @@ class _BlockReader:
 
     def _rows(self, text: str) -> Iterator[tuple[int, list[str]]]:
         """The rows that have a cell for every number, with their line numbers."""
-        delimiter, width = self._table.layout.delimiter, self._width
+        delimiter, width = self._table.delimiter, self._width
         needed = max(self._numbers, default=0) + 1
         first, self._line = self._line + 1, self._line + text.count("\n")
         for number, line in logical_lines(text, first):

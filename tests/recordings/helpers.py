@@ -1,5 +1,6 @@
 """Small recordings, and whole files read into memory."""
 
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +8,20 @@ import numpy as np
 from stream.recordings.formats import open_recording
 from stream.recordings.settings import RecordingSettings
 from stream.signal.settings import SignalSettings
+
+COUNT, RATE, EPOCH = 120, 50.0, 1710410400  # 2024-03-14 10:00 UTC
+VALUES = np.round(np.random.default_rng(0).normal(size=(COUNT, 2)) * [1, 2000], 4)
+LABELS = ["walk"] * 50 + [None] * 20 + ["run fast"] * 50
+
+
+def table(header="time,ax,ay,label", row="{t:.2f},{x},{y},{label}", start=0):
+    lines = [header] if header else []
+    for n, ((x, y), label) in enumerate(zip(VALUES, LABELS, strict=True)):
+        ms = round((start + n / RATE) * 1000)
+        at = datetime.fromtimestamp(ms / 1000, UTC)
+        times = {"t": ms / 1000, "ms": ms, "at": at, "s": n / RATE, "since": n * 20, "wraps": n % 16}
+        lines.append(row.format(n=n, x=x, y=y, label=label or "", **times))
+    return "\n".join(lines) + "\n"
 
 
 def signal(**changes):

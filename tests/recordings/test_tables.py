@@ -1,27 +1,13 @@
 """One recording, saved in many ways, reads the same. Where a file is ambiguous, the message says so."""
 
 import gzip
-from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
 from stream.errors import InputError
 from stream.recordings import text
-from tests.recordings.helpers import read, signal
-
-COUNT, RATE, EPOCH = 120, 50.0, 1710410400  # 2024-03-14 10:00 UTC
-VALUES = np.round(np.random.default_rng(0).normal(size=(COUNT, 2)) * [1, 2000], 4)
-LABELS = ["walk"] * 50 + [None] * 20 + ["run fast"] * 50
-
-
-def table(header="time,ax,ay,label", row="{t:.2f},{x},{y},{label}", start=0):
-    lines = [header] if header else []
-    for n, ((x, y), label) in enumerate(zip(VALUES, LABELS, strict=True)):
-        ms = round((start + n / RATE) * 1000)
-        at = datetime.fromtimestamp(ms / 1000, UTC)
-        lines.append(row.format(n=n, t=ms / 1000, ms=ms, at=at, x=x, y=y, label=label or ""))
-    return "\n".join(lines) + "\n"
+from tests.recordings.helpers import COUNT, EPOCH, LABELS, RATE, VALUES, read, signal, table
 
 
 def insert(content, line, at=30):
