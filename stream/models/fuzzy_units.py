@@ -77,9 +77,8 @@ class FuzzyUnits:
         distances = (mapped.T[used, None] - SET_CENTRES[:, None]) / self.widths[units, used, :, None]
         memberships = np.exp(-0.5 * np.minimum(np.square(distances), 30))
         either = 1 - np.prod(1 - self.active[units, used, :, None] * memberships, axis=1)  # 25
-        firing: Float32 = np.multiply.reduceat(
-            either, np.searchsorted(units, range(len(self.ignored)))
-        ).T  # 26
+        firsts = np.searchsorted(units, range(len(self.ignored)))
+        firing: Float32 = np.multiply.reduceat(either, firsts).T  # 26
         return firing
 
     def __call__(self, mapped: Float32) -> Float32:

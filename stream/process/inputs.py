@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from stream.arrays import Float32
 from stream.errors import InputError
 from stream.models.settings import GRID
+from stream.process.bank_names import Feature
 from stream.process.bases import basis
 from stream.process.fuzzy import fit_fuzzy
 from stream.process.surfaces import fit_grid, fit_time_frequency
@@ -18,12 +17,11 @@ BASIS_TERMS = 16
 
 
 class ProcessInput(Protocol):
-    @property
-    def names(self) -> tuple[str, ...]:
-        """What each feature measures, in an engineer's words."""
-
     def features(self, windows: Float32) -> Float32:
         """(windows, features). A row depends on its own window alone."""
+
+    def describe(self, channels: Sequence[str], rate: float | None) -> list[Feature]:
+        """What each feature measures, in an engineer's words."""
 
 
 @storable
@@ -31,54 +29,55 @@ class ProcessInput(Protocol):
 class RawInput:
     """The samples themselves, one channel after another."""
 
-    channels: tuple[str, ...]
     samples: int
-    rate: float | None
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        steps = range(self.samples)
-        moments = [f"{step / self.rate:.4g} s" if self.rate else f"sample {step}" for step in steps]
-        return tuple(f"{channel} at {moment}" for channel in self.channels for moment in moments)
 
     def features(self, windows: Float32) -> Float32:
-        return windows.reshape(len(windows), len(self.channels) * self.samples)
+        return windows.reshape(len(windows), windows.shape[1] * self.samples)
+
+    def describe(self, channels: Sequence[str], rate: float | None) -> list[Feature]:
+        moments = [f"{step / rate:.4g} s" if rate else f"sample {step}" for step in range(self.samples)]
+        return [Feature(f"{channel} at {moment}", (channel,)) for channel in channels for moment in moments]
 
 
 @storable
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BasisInput:
     """Each channel's first coefficients in an orthonormal basis."""
 
-    names: tuple[str, ...]
+    name: str
     functions: Float32
 
     def features(self, windows: Float32) -> Float32:
-        return (windows @ self.functions).reshape(len(windows), len(self.names))
+        return (windows @ self.functions).reshape(len(windows), windows.shape[1] * self.functions.shape[1])
+
+    def describe(self, channels: Sequence[str], rate: float | None) -> list[Feature]:
+        samples, terms = self.functions.shape
+        # In each basis, the nth function crosses zero about n times.
+        periods = [None, *(2 * samples / (rate or 1) / term for term in range(1, terms))]
+        return [
+            Feature(f"{channel} {self.name} term {term}", (channel,), period)
+            for channel in channels
+            for term, period in enumerate(periods)
+        ]
 
 
-def fit_input(
-    name: str, windows: Float32, channels: Sequence[str], rate: float | None, rng: np.random.Generator
-) -> ProcessInput:
+def fit_input(name: str, windows: Float32, *_: object) -> ProcessInput:
     """Build the input `name`, taking whatever statistics it needs from these training windows."""
-    samples = windows.shape[2]
-    family, _, variant = name.partition(":")
+    count, samples = windows.shape[1:]
+    family, __, variant = name.partition(":")
     if family == "raw":
-        return RawInput(tuple(channels), samples, rate)
+        return RawInput(samples)
     if family == "basis":
-        variant = variant or "cosine"
-        functions = basis(variant, samples, BASIS_TERMS)
-        terms = range(functions.shape[1])
-        return BasisInput(tuple(f"{c} {variant} term {term}" for c in channels for term in terms), functions)
+        return BasisInput(variant or "cosine", basis(variant or "cosine", samples, BASIS_TERMS))
     if family == "time-frequency":
-        return fit_time_frequency(windows, channels, rate)
+        return fit_time_frequency(windows)
     if family == "fuzzy":
-        return fit_fuzzy(windows, channels)
+        return fit_fuzzy(windows)
     size = GRID.fullmatch(name)
-    rows, columns = (int(size[1]), int(size[2])) if size else (1, len(channels))
-    if rows * columns != len(channels):
+    rows, columns = (int(size[1]), int(size[2])) if size else (1, count)
+    if rows * columns != count:
         raise InputError(
-            f"The input {name!r} has {rows * columns} places, but there are {len(channels)} channels. "
+            f"The input {name!r} has {rows * columns} places, but there are {count} channels. "
             "Give the grid's rows and columns, with the channels listed row by row."
         )
     return fit_grid(windows, rows, columns)

@@ -92,10 +92,12 @@ class ProcessLayer:
             # 3.3, 3.4 and 3.16: these operators commute, so both models are one matrix product.
             total: Array = processes.reshape(-1, inputs * samples) @ weights.reshape(neurons, -1).T
             return total / samples
-        terms = KERNELS[self.kernel](weights, processes.reshape(-1, 1, inputs, samples))
+        # (samples, inputs, neurons, windows): numpy reduces leading axes far faster than short last ones.
+        signals = np.ascontiguousarray(processes.reshape(-1, inputs, samples).T)
+        terms = KERNELS[self.kernel](np.ascontiguousarray(weights.T)[..., None], signals[:, :, None])
         if self.model == "I":
-            return SPACE[self.space](TIME[time](terms, 3), 2)  # 3.1
-        return TIME[time](SPACE[self.space](terms, 2), 2)  # 3.2
+            return SPACE[self.space](TIME[time](terms, 0), 0).T  # 3.1
+        return TIME[time](SPACE[self.space](terms, 1), 0).T  # 3.2
 
 
 def stretches(processes: Array, span: int, stride: int) -> Array:
