@@ -38,7 +38,6 @@ class FALayers:
 class FANetwork:
     layers: FALayers
     output: Float32  # W
-    support: Float64  # (units, classes): the weight of taught rows that fired each unit
 
     def scores(self, features: Float32) -> Float32:
         return self.layers(features) @ self.output
@@ -54,7 +53,6 @@ class FARVFLHead:
     seed: int
     layers: FALayers | None = None
     ridge: Ridge | None = None
-    support: Float64 | None = None
 
     def fit(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         settings, rng = self.settings, np.random.default_rng(self.seed)
@@ -67,7 +65,6 @@ class FARVFLHead:
             grown = RandomLayer(nodes.activation, nodes.weights[:, :size].copy(), nodes.biases[:size])
             self.layers = FALayers(grown, mapping, units.take(np.arange(count)))
             self.ridge = Ridge.empty(self.layers(features[:1]).shape[1], settings.penalty)
-            self.support = np.zeros((count, 0))
             # The smaller networks are only tried, and a sample is enough for that.
             rows = slice(None) if share == 1 else sample
             self.learn(features[rows], targets[rows], weights[rows], classes)
@@ -77,15 +74,12 @@ class FARVFLHead:
                 break
 
     def learn(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
-        assert self.layers and self.ridge and self.support is not None, "fit comes first"
+        assert self.layers and self.ridge, "fit comes first"
         self.ridge.add(self.layers(features), targets, weights, classes)
-        self.support = np.pad(self.support, ((0, 0), (0, classes - self.support.shape[1])))
-        firing = self.layers.units.firing(self.layers.mapping(features))
-        np.add.at(self.support.T, targets, firing * weights[:, None])
 
     def network(self) -> FANetwork:
-        assert self.layers and self.ridge and self.support is not None, "fit comes first"
-        return FANetwork(self.layers, self.ridge.solve(), self.support)
+        assert self.layers and self.ridge, "fit comes first"
+        return FANetwork(self.layers, self.ridge.solve())
 
     def _error(self, features: Float32, targets: Integers, weights: Float64) -> float:
         """The mean squared distance of the scores from one-hot."""

@@ -1,0 +1,1 @@
+"""Puts a model, or one of its predictions, into words."""
