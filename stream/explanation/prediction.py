@@ -32,10 +32,11 @@ def explain(classifier: WindowClassifier, window: ArrayLike, sensor: str | None 
     The shares of the channels sum to 1, and so do those of the time scales. A negative one spoke
     against the chosen class.
     """
-    label = str(classifier.predict([window], sensor)[0])
+    batch = np.expand_dims(window, 0)
+    label = str(classifier.predict(batch, sensor)[0])
     model, predictor = classifier.model_, classifier.predictor()
     assert model and predictor
-    windows, network = check_windows([window], model.shape), predictor.network
+    windows, network = check_windows(batch, model.shape), predictor.network
     verdict, features = predictor.judge_windows(windows, sensor or ""), predictor.space.features(windows)
     taught, chosen = Taught.sample(model), predictor.classes.index(label)
 

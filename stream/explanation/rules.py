@@ -74,7 +74,8 @@ def concept_levels(network: CloudRules, taught: Taught) -> Integers:
     """Which of the SETS each concept is, (axes, concepts), among the taught windows on its axis."""
     inputs = network.projection(taught.features)
     deviations = (network.ex - inputs.mean(axis=0)[:, None]) / (inputs.std(axis=0)[:, None] + 1e-12)
-    return np.digitize(deviations, LEVEL_BOUNDS)
+    levels: Integers = np.digitize(deviations, LEVEL_BOUNDS)
+    return levels
 
 
 def _cloud_texts(network: CloudRules, taught: Taught) -> list[str]:

@@ -1,0 +1,140 @@
+"""`sigstream explain`: a model's rules in words, or what lies behind one prediction."""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nodes.commands.label import moment
+from nodes.config import Config, load_config
+from nodes.reading import add_reading_flags, open_recordings
+from nodes.text import printable
+from stream.errors import InputError
+
+if TYPE_CHECKING:
+    from stream.classifier import WindowClassifier
+
+LISTED = 8  # channels, time scales or classes
+BAR = 30  # characters for a share of 100%
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", type=Path, metavar="CONFIG")
+    # Not nargs="?", which argparse gives up on when a flag comes before it.
+    recording = parser.add_argument(
+        "recording", type=Path, metavar="[RECORDING]", help="explain one of its windows"
+    )
+    recording.required = False
+    parser.add_argument(
+        "--sensor", metavar="NAME", help="without a recording, explain one of its stored windows"
+    )
+    parser.add_argument(
+        "--at",
+        type=moment,
+        metavar="T",
+        help="the window that starts nearest to this time (default: the last)",
+    )
+    parser.add_argument(
+        "--model", type=Path, help="a model file (default: the pipeline's model, else model.path)"
+    )
+    parser.add_argument("--rules", type=int, default=3, metavar="N", help="for each class (default: 3)")
+    parser.add_argument("--json", action="store_true", help="print one JSON object in place of the tables")
+    add_reading_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    config, of_window = load_config(args.config), args.recording or args.sensor is not None
+    if args.at is not None and not of_window:
+        raise InputError("--at needs a recording, or --sensor for a window that the pipeline has stored.")
+    if args.rules < 1:
+        raise InputError(f"--rules must be 1 or more, not {args.rules}.")
+
+    from nodes.moments import recorded_window, stored_window
+    from stream.explanation.prediction import explain
+    from stream.explanation.summary import summarise
+
+    model = _open(config, args.model)
+    if not of_window:
+        facts = summarise(model, args.rules, windows=None)
+    else:
+        if args.recording:
+            args.recordings = [args.recording]
+            found = recorded_window(open_recordings(args, config), config.signal, args.sensor, args.at)
+        else:
+            found = stored_window(config, args.sensor, args.at)
+        facts = {"sensor": found.sensor, "start": found.start, "end": found.start + config.signal.duration}
+        facts |= explain(model, found.window, found.sensor)
+    if args.json:
+        print(json.dumps(facts))
+    else:
+        (_print_prediction if of_window else _print_model)(facts)
+
+
+def _open(config: Config, path: Path | None) -> "WindowClassifier":
+    from stream.classifier import open_model
+
+    settings = replace(config.model, path=str(path), kind="default") if path else config.model
+    model = open_model(config.signal, settings)
+    if model.predictor() is None:
+        raise InputError(
+            "No model has learnt anything yet. Label some signal, or make a model with `sigstream train` "
+            "and add --model FILE."
+        )
+    return model
+
+
+def _print_model(summary: dict[str, Any]) -> None:
+    sizes = ", ".join(f"{count:,} {name}" for name, count in summary["sizes"].items())
+    print(f"Kind {summary['kind']}: {sizes}.")
+    _section("What marks each class", summary["profiles"], {"class": "{label}", "marks": "{text}"}, "<<")
+    columns = {
+        "class": "{label}",
+        "centres": "{centres}",
+        "least σ": "{low:.4f}",
+        "median σ": "{typical:.4f}",
+    }
+    _section("Widths", summary["sigmas"], columns | {"greatest σ": "{high:.4f}"})
+    columns = {"then": "{label}", "support": "{support:.0%}", "certainty": "{certainty:.0%}", "if": "{text}"}
+    _section("Rules", summary["rules"], columns, "<>><")
+    axes = [axis | {"count": len(axis["concepts"])} for axis in summary["axes"]]
+    _section("Axes", axes, {"name": "{name}", "concepts": "{count}", "meaning": "{meaning}"}, "<><")
+
+
+def _print_prediction(facts: dict[str, Any]) -> None:
+    ranked = sorted(facts["probabilities"].items(), key=lambda item: -item[1])[:LISTED]
+    chances = ", ".join(f"{name} {share:.1%}" for name, share in ranked if share >= 0.005)
+    unknown = " It is unlike anything taught." if facts["novelty"] > 1 else ""
+    print(
+        printable(f"{facts['sensor']} from {facts['start']:.3f} to {facts['end']:.3f} s is {facts['label']}.")
+    )
+    print(printable(f"Probabilities: {chances}. Novelty: {facts['novelty']:.2f}.{unknown}"))
+    for key, noun in (("channels", "channel"), ("time_scales", "time scale")):
+        largest = sorted(facts[key], key=lambda part: -abs(part["share"]))[:LISTED]
+        parts = [part | {"bar": _bar(part["share"])} for part in facts[key] if part in largest]
+        _section(f"Evidence by {noun}", parts, {noun: "{name}", "share": "{share:.0%}", "": "{bar}"}, "<><")
+    columns = {"then": "{label}", "firing": "{firing:.0%}", "if": "{text}"}
+    _section("Rules that fired", facts["rules"], columns, "<><")
+    columns = {"class": "{label}", "distance": "{distance:.2f}", "sensor": "{sensor}", "where": "{where}"}
+    examples = [example | {"where": _where(example)} for example in facts["examples"]]
+    _section("Nearest taught windows", examples, columns, "<><<")
+
+
+def _section(title: str, items: list[dict[str, Any]], columns: dict[str, str], align: str = "<") -> None:
+    from nodes.tables import print_table
+
+    if items:
+        print(f"\n{title}")
+        print_table(
+            list(columns), ([form.format_map(item) for form in columns.values()] for item in items), align
+        )
+
+
+def _bar(share: float) -> str:
+    return ("+" if share > 0 else "-") * round(BAR * min(abs(share), 1))
+
+
+def _where(example: dict[str, Any]) -> str:
+    if example["segment"] < 0:
+        return f"training window {example['index']}"
+    return f"segment {example['segment']}, sample {example['index']}"
