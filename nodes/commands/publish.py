@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 TICK = 0.02  # seconds between the chunks of a paced replay
 LABEL_TICK = 1.0  # and between the parts of a long label
 FLAT_OUT_VALUES = 2**15  # in one chunk; small enough not to hold up other sensors
+UNCONFIRMED_VALUES = 2**23  # every sensor has a buffer of its own, so this bounds their sum
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -137,10 +138,13 @@ def _send(events: "Iterable[Event]", args: argparse.Namespace, config: "Config")
 
     publishers: dict[str, Publisher] = {}
     pace, progress, samples, labels = _Pace(args.speed), Progress(30), 0, set[str]()
+    unconfirmed = 0
     with ExitStack() as stack:
         for event in events:
             if isinstance(event, Samples) and event.sensor not in publishers:
-                opened = open_publisher(config, event.sensor, event.chunk.rate, args.channels)
+                opened = open_publisher(
+                    config, event.sensor, event.chunk.rate, args.channels, wait=bool(publishers)
+                )
                 publishers[event.sensor] = stack.enter_context(opened)
             publisher = publishers[event.sensor]
             match event:
@@ -148,6 +152,10 @@ def _send(events: "Iterable[Event]", args: argparse.Namespace, config: "Config")
                     pace.wait(event.sensor, len(chunk.samples) / (chunk.rate or config.signal.rate))
                     publisher.send(chunk.samples, chunk.t0, chunk.times)
                     samples += len(chunk.samples)
+                    if (unconfirmed := unconfirmed + chunk.samples.size) > UNCONFIRMED_VALUES:
+                        unconfirmed = 0
+                        for each in publishers.values():
+                            each.flush()
                     progress.update(f"Sent {counted(samples, 'sample')}.")
                 case Marker():
                     publisher.mark(event.time)

@@ -55,8 +55,11 @@ class Numbers:
     def learn(self, cells: Iterable[str]) -> None:
         if self.decimal:
             return
-        proven = set()
+        cells, proven = list(cells), set[str]()
+        used = {mark for mark in ".," if mark in "".join(cells)}
         for cell in map(_plain, cells):
+            if proven >= used:
+                break
             marks = [mark for mark in cell if mark in ".,"]
             if marks and _NUMBER.fullmatch(cell) and not _EITHER.fullmatch(cell):
                 if marks.count(marks[-1]) == 1:

@@ -81,6 +81,10 @@ def read_intervals(
         start, end, duration = (seconds(line, row, role) for role in ("start", "end", "duration"))
         assert start is not None
         end = start + duration if end is None and duration is not None else end
+        if kind_of_stamp(row["start"]) == "clock":  # which starts again at midnight
+            end = end and end + DAY * (end < start - DAY / 2)
+            if (end or start) < first - DAY / 2:
+                start, end = start + DAY, end and end + DAY
         if end is not None and end < start:
             raise InputError(f"Line {line} ends before it starts. Mend its times.")
         intervals.append(Interval(start, end, read_name(row["label"]), read_name(row.get("sensor"))))
@@ -95,10 +99,11 @@ def _read_rows(source: Path, encoding: str) -> tuple[dict[str, str], list[tuple[
         (n, line) for n, line in logical_lines(Habits(text).undo(text), 1) if line.strip(f' "\n{DELIMITERS}')
     ]
     delimiter, names, places, below = _find_header(lines)
-    rows = []
+    rows, header = [], lines[below - 1][1] if below else None
     for number, line in lines[below:]:
         cells = split(line.removesuffix("\n"), delimiter)
-        if is_comment(line) or not any(map(is_value, cells)):
+        label = "".join(cells[places["label"] :][:1]).strip()
+        if is_comment(line) or (not any(map(is_value, cells)) and (is_missing(label) or line == header)):
             continue
         if delimiter == " " and places["label"] == len(names) - 1:
             cells[len(names) - 1 :] = [" ".join(cells[len(names) - 1 :])]

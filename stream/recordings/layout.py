@@ -20,6 +20,7 @@ _COMMENT_MARKS = ("#", "%", "//")
 _SHEET_ERRORS = tuple(text for text in MISSING if text.startswith("#"))
 _SEARCHED_LINES = 2000
 _PROBED_LINES = 20
+_SETTINGS_ROWS = 8
 
 # Habits of particular programs, and the plain spelling of each.
 _HABITS: dict[re.Pattern[str], str | Callable[[re.Match[str]], str]] = {
@@ -89,13 +90,15 @@ def find_layout(lines: list[str], count: int, delimiter: str | None, below: int 
     delimiter = delimiter or _find_delimiter(probe, written[0][1])
     shape = _Shape([split(line, delimiter) for line in probe])
     rows = ((place, split(line, delimiter)) for place, line in written)
-    data = list(islice((row for row in rows if shape.fits(row[1])), count))
+    data = list(islice((row for row in rows if shape.fits(row[1])), _SETTINGS_ROWS + 1))
+    # Only the first rows need a close look. Among the rest, a stray line is outvoted.
+    data += islice((row for row in rows if len(row[1]) == shape.width), count - len(data))
     if not data:
         raise InputError("It holds no rows of numbers. If it does, name what parts them with --delimiter.")
     start = data[0][0]
     if below is None:
         # A block of settings may look like a few rows. The real header then comes after it.
-        for place in range(start + 1, data[:9][-1][0]):
+        for place in range(start + 1, data[: _SETTINGS_ROWS + 1][-1][0]):
             line = lines[place]
             if shape.names(split(line, delimiter)) and line not in lines[:place] and not is_comment(line):
                 start = place + 1
@@ -109,8 +112,8 @@ class _Shape:
     def __init__(self, rows: list[list[str]]) -> None:
         rows = [cells for cells in rows if any(map(is_value, cells))]
         widths = Counter(map(len, rows))
-        self._width = max(widths, key=lambda width: (widths[width], width), default=0)
-        columns = zip(*(cells for cells in rows if len(cells) == self._width), strict=True)
+        self.width = max(widths, key=lambda width: (widths[width], width), default=0)
+        columns = zip(*(cells for cells in rows if len(cells) == self.width), strict=True)
         tallies = [(sum(map(is_value, cells)), sum(map(_is_name, cells))) for cells in columns]
         self._places = [place for place, (values, words) in enumerate(tallies) if values > 4 * words]
 
@@ -123,7 +126,7 @@ class _Shape:
         return valued and not any(map(_is_name, cells))
 
     def names(self, cells: list[str]) -> bool:
-        return len(cells) >= self._width > 1 and all(_is_name(cells[place]) for place in self._places)
+        return len(cells) >= self.width > 1 and all(_is_name(cells[place]) for place in self._places)
 
 
 def _is_name(cell: str) -> bool:
@@ -134,7 +137,7 @@ def _find_delimiter(probe: list[str], first: str) -> str:
     def merit(delimiter: str) -> tuple[bool, float]:
         rows = [split(line, delimiter) for line in probe]
         width, agreeing = Counter(map(len, rows)).most_common(1)[0]
-        values = sum(is_value(cell) for cells in rows for cell in cells[:40])
+        values = sum(is_value(cell) for cells in rows[:5] for cell in cells[:40])
         parts = width > 1 and agreeing >= len(rows) / 3 and values > 0
         # A comma inside a cell is a decimal mark, so "1,5 2,5" parts at the space. "1, 2" does not.
         if delimiter == "," and any(re.search(r"\d,\d+ +-?\d+,\d+(?: |$)", line) for line in probe):

@@ -9,7 +9,7 @@ from stream.errors import InputError
 from stream.recordings import arrow, headers
 from stream.recordings.arrow import Array
 from stream.recordings.cells import listed, read_name
-from stream.recordings.recording import BLOCK_VALUES, HEAD_ROWS, Recording, Request
+from stream.recordings.recording import BLOCK_VALUES, HEAD_ROWS, Block, Recording, Request, as_float32
 from stream.recordings.series import Series, series_recording
 from stream.recordings.table import Table, read_table
 
@@ -79,7 +79,11 @@ def _read_array(request: Request, load: Callable[[], np.ndarray], parts: dict[st
         codes, classes = parts["label"], parts["classes"]
         parts["label"] = np.append(classes, "")[np.where((codes >= 0) & (codes < len(classes)), codes, -1)]
     if array.ndim < 3:
-        return read_table(_ArrayTable(request, load, parts), request)
+        table = _ArrayTable(request, load, parts)
+        recording = read_table(table, request)
+        if list(recording.channels) == table.names and not array.dtype.names:
+            recording.read = lambda: table.blocks(request)
+        return recording
     labels = _column(parts, "label", len(array))
 
     def series() -> Iterator[Series]:
@@ -132,8 +136,19 @@ class _ArrayTable(Table):
         for first in range(0, self._length, step):
             yield self._rows(slice(first, first + step), [*numbers, *texts])
 
+    def blocks(self, request: Request) -> Iterator[Block]:
+        """Where every column is a channel, the rows need not be taken apart."""
+        step = max(1, 4 * BLOCK_VALUES // self._width)  # each block maps the file again
+        for first in range(0, self._length, step):
+            rows = self._slice(slice(first, first + step))
+            samples = as_float32(np.array(rows)).reshape(len(rows), -1)
+            yield Block(samples, request.stamps(first, len(rows), self.rate))
+
+    def _slice(self, rows: slice) -> np.ndarray:
+        return (self._load().T if self._turned else self._load())[rows]
+
     def _rows(self, rows: slice, places: Sequence[int]) -> dict[int, Array]:
-        array = (self._load().T if self._turned else self._load())[rows]
+        array = self._slice(rows)
         columns = (
             [array[name] for name in self._fields] if self._fields else [*array.reshape(len(array), -1).T]
         )

@@ -109,7 +109,7 @@ def _fit(line: str, layout: Layout, width: int) -> list[str] | None:
         names[0] = "time"  # a terminal stamps the header as it does every line
     if is_value(next((name for name in names if not is_missing(name)), "0")):
         return None
-    filled = max(place for cells in rows for place, cell in enumerate(cells[:width], 1) if cell.strip())
+    filled = next(at for at in range(width, 0, -1) if any("".join(row[at - 1 : at]).strip() for row in rows))
     if len(names) == width - 1 and filled == width and [cells[0] for cells in rows[:2]] == ["1", "2"]:
         names.insert(0, "index")  # R leaves its row numbers unnamed
     if len(names) < filled or sum(map(bool, names)) * 2 < filled:

@@ -97,7 +97,9 @@ class Request:
 
     def stamps(self, first: int, count: int, declared: float | None = None) -> Float64:
         """Times from 0, for a file that has no stamps of its own."""
-        return np.arange(first, first + count) / (self.settings.rate or declared or self.rate or 1.0)
+        times = np.arange(first, first + count, dtype=np.float64)
+        times /= self.settings.rate or declared or self.rate or 1.0
+        return times
 
 
 @dataclass
@@ -164,3 +166,5 @@ def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
             f"It is not {encoding.removesuffix('-sig').upper()} text. Save it as UTF-8, or name its "
             "encoding, such as --encoding cp1252 or --encoding utf-16. If it is not text, add --format."
         ) from None
+    except OSError as error:
+        raise InputError(f"It cannot be read to its end. Copy it again. ({error})") from None

@@ -15,6 +15,7 @@ from stream.signal.pieces import Chunk
 from stream.signal.settings import SignalSettings
 
 _NO_MARKER = (None, "0")
+_CROWD = 40
 
 
 @dataclass(slots=True)
@@ -79,11 +80,14 @@ class Spans:
 def replay(
     recording: Recording, signal: SignalSettings, rows: int | None = None, label_every: float = 0.0
 ) -> Iterator[Event]:
-    """Chunks of at most `rows` samples. A long label comes in parts of over `label_every` seconds."""
+    """Chunks of about `rows` samples. A long label comes in parts of over `label_every` seconds."""
     rate = recording.rate if recording.declared and recording.rate != signal.rate else None
     player = Player(signal, recording.sensor, rate, recording.stamped, label_every)
     for block in recording.blocks():
-        for part in block.parts(rows or len(block.times)):
+        sensors = len(block.sensors.names) - 1 if block.sensors else 1
+        # A message costs the same whatever it holds, so a crowd of sensors gets longer chunks.
+        step = rows * max(sensors, 1) * (1 + sensors // _CROWD) if rows else len(block.times)
+        for part in block.parts(step):
             yield from player.play(part)
     yield from player.finish()
 
@@ -141,6 +145,8 @@ def by_sensor(block: Block, default: str) -> Iterator[tuple[str, Block]]:
     if block.sensors is None:
         yield default, block
         return
-    order = np.argsort(block.sensors.codes, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(block.sensors.codes[order])) + 1):
-        yield block.sensors.names[block.sensors.codes[rows[0]]] or default, block.take(rows)
+    block = block.take(np.argsort(block.sensors.codes, kind="stable"))
+    assert block.sensors
+    names, codes = block.sensors.names, block.sensors.codes
+    for first, last in pairwise([0, *(np.flatnonzero(np.diff(codes)) + 1).tolist(), len(codes)]):
+        yield names[codes[first]] or default, block.take(slice(first, last))

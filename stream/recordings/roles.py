@@ -62,7 +62,7 @@ class Column:
         if pa.types.is_temporal(kind):
             return "date" if pa.types.is_date(kind) else "clock" if pa.types.is_time(kind) else "date-time"
         cells = [cell for cell in self.head.to_pylist() if cell] if arrow.is_text(self.head) else []
-        kinds = [kind_of_stamp(cell) for cell in cells]
+        kinds = [kind_of_stamp(cell) for cell in cells[:: len(cells) // 20 + 1]]
         return max(set(kinds), key=kinds.count, default=None)
 
     @property

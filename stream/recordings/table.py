@@ -16,7 +16,8 @@ from stream.recordings.dates import Calendar
 from stream.recordings.recording import Block, Recording, Request
 from stream.recordings.roles import Column, Roles, assign_roles
 
-_RATE_ROWS = 20_000  # read ahead to measure the rate
+_LEAST_ROWS = 10_000  # in a block; the first must be long enough to show the rate
+_MOST_VALUES = 2**22
 
 
 class Table(ABC):
@@ -43,7 +44,8 @@ class _Stamps:
 def read_table(table: Table, request: Request) -> Recording:
     columns = [Column(place, table.written[place], head) for place, head in enumerate(table.head)]
     roles = assign_roles(columns, headers.Header(table.names), request)
-    channels = headers.choose_channels(request, table.names, roles.signals, any(table.written))
+    named = any(table.written[place] for place in roles.signals)
+    channels = headers.choose_channels(request, table.names, roles.signals, named)
     for column in (columns[place] for place in channels):
         name = table.names[column.place]
         if not column.numeric:
@@ -91,6 +93,21 @@ def _choose_stamps(candidates: list[Column], request: Request) -> _Stamps | None
     return _Stamps(best, date if best.stamp == "clock" else None)
 
 
+def _gathered(batches: Iterator[dict[int, Array]], rows: int) -> Iterator[dict[int, Array]]:
+    """The same rows, in batches of at least this many."""
+    while True:
+        held, count = [], 0
+        for batch in batches:
+            held.append(batch)
+            if (count := count + len(next(iter(batch.values())))) >= rows:
+                break
+        if not count:
+            return
+        yield (
+            held[0] if len(held) == 1 else {at: pa.concat_arrays([one[at] for one in held]) for at in held[0]}
+        )
+
+
 @dataclass
 class _Reader:
     table: Table
@@ -125,17 +142,12 @@ class _Reader:
 
     def _first_times(self) -> Float64:
         """The first stamps of the sensor that has most of them."""
-        blocks, rows = [], 0
-        for block in self.blocks():
-            blocks.append((block.times, block.sensors))
-            if (rows := rows + len(block.times)) >= _RATE_ROWS:
-                break
-        times = np.concatenate([np.empty(0), *(times for times, _ in blocks)])
-        if self.roles.sensor is None or not rows:
-            return times
-        names = [name or "" for _, sensors in blocks if sensors for name in sensors.tolist()]
-        _, codes, counts = np.unique(names, return_inverse=True, return_counts=True)
-        return times[codes == counts.argmax()]  # type: ignore[no-any-return]
+        block = next(self.blocks(), None)
+        if block is None or not len(block.times):
+            return np.empty(0)
+        codes = block.sensors.codes if block.sensors else np.zeros(len(block.times), np.int64)
+        times: Float64 = block.times[codes == np.bincount(codes).argmax()]
+        return times
 
     def blocks(self) -> Iterator[Block]:
         stamps, roles = self.stamps, self.roles
@@ -145,10 +157,11 @@ class _Reader:
         texts = [place for place in (*named, *(column.place for column in clocks)) if place is not None]
         clock = Clock(stamps.unit if stamps else "s", Calendar(self.request.settings.date_order))
         count = 0
-        for batch in self.table.batches(numbers, [place for place in texts if place not in numbers]):
+        batches = self.table.batches(numbers, [place for place in texts if place not in numbers])
+        # Work is done a sensor at a time, so a file of many sensors needs long blocks.
+        rows = min(_MOST_VALUES // len(numbers), _LEAST_ROWS if roles.sensor is None else _MOST_VALUES)
+        for batch in _gathered(batches, rows):
             samples = arrow.matrix((batch[place] for place in self.channels), pa.float32())
-            if not len(samples):
-                continue
             if stamps:
                 times = clock.seconds(*(batch[column.place] for column in clocks))
             else:

@@ -5,7 +5,9 @@ are read in Python, cell by cell. So a clean file reads at Arrow's speed, and on
 """
 
 import io
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import TextIO
 
@@ -79,9 +81,13 @@ class TextTable(Table):
 
     def _sample(self, cells: Sequence[str]) -> Array:
         """The first cells of a column, as numbers if that is what most of them are."""
-        words = sum(not is_number(cell) and is_word(cell) and not is_missing(cell) for cell in cells)
-        others = (cell for cell in cells if not is_missing(cell))
-        if words > sum(map(is_number, cells)) or (not any(map(is_number, cells)) and any(others)):
+        if self.numbers.decimal != "," and "_" not in "".join(cells):
+            with suppress(ValueError):
+                return arrow.from_floats(np.array(cells, np.float64))
+        present = Counter(cell for cell in cells if not is_missing(cell))
+        numbers = sum(count for cell, count in present.items() if is_number(cell))
+        words = sum(count for cell, count in present.items() if is_word(cell) and not is_number(cell))
+        if words > numbers or (present and not numbers):
             return arrow.from_texts([cell.strip() for cell in cells])
         return arrow.from_floats(np.array([self.numbers.read(cell) for cell in cells], np.float64))
 

@@ -62,3 +62,10 @@ def write_csv(path, labels, times=None, sensors=None, seed=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"time,ax,ay,label{'' if sensors is None else ',sensor'}\n" + "".join(lines))
     return path
+
+
+def untidy_times(count, seed=0):
+    """Jittered stamps at 50 Hz, with a few samples lost and a minute's gap half-way."""
+    random = np.random.default_rng(seed)
+    steps = 1 + (random.random(count) < 0.01) + 3000 * (np.arange(count) == count // 2)
+    return (np.cumsum(steps) + random.uniform(-0.2, 0.2, count)) / 50

@@ -141,6 +141,7 @@ def test_a_rate_stated_above_the_table_stamps_the_rows(tmp_path):
 
 def test_times_of_day_go_on_past_midnight(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr("stream.recordings.table._LEAST_ROWS", 10)
     found = read(tmp_path, table(row="{at:%H:%M:%S.%f},{x},{y},{label}", start=86399))
     np.testing.assert_allclose(found.times, 86399 + np.arange(COUNT) / RATE)
 

@@ -1,0 +1,87 @@
+"""Live lines, however the bytes are split."""
+
+import numpy as np
+import pytest
+
+from stream.recordings.lines import LineParser
+from stream.recordings.settings import RecordingSettings
+from tests.recordings.helpers import COUNT, EPOCH, LABELS, RATE, VALUES, table
+
+# The text, and whether it has times and labels.
+FORMS = {
+    "bare": (table("", "{x},{y}"), False, False),
+    "spaces": (table("", " {x}  {y} "), False, False),
+    "decimal commas": (table("", "{x};{y}").replace(".", ","), False, False),
+    "returns": (table("", "{x}\t{y}").replace("\n", "\r"), False, False),
+    "pairs": (table("", "ay:{y} ax:{x}"), False, False),
+    "json lists": (table("", "[{x}, {y}]"), False, False),
+    "json": (
+        table("", '{{"ts": {ms}, "imu": {{"ax": {x}, "ay": {y}}}, "label": "{label}"}}', EPOCH),
+        True,
+        True,
+    ),
+    "bare stamps": (table("", "{ms},{x},{y}", EPOCH), True, False),
+    "header": ("\ufeff# é\r\n" + table(start=EPOCH).replace("\n", "\r\n").rstrip(), True, True),
+    "units row": (table("time,ax,ay,label\ns,g,g,", start=EPOCH), True, True),
+    "dates": (table("Label;AY (g);ax;time", "{label};{y};{x};{at:%d.%m.%Y %H:%M:%S.%f}", EPOCH), True, True),
+}
+
+
+def parse(content, size=2**20, **settings):
+    parser, data = LineParser(["ax", "ay"], RecordingSettings(**settings)), content.encode()
+    parts = [part for at in range(0, len(data), size) for part in parser.feed(data[at : at + size])]
+    return parser, parts + parser.finish()
+
+
+@pytest.mark.parametrize("size", [1, 97, 2**20])
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_samples(name, size):
+    content, timed, labelled = FORMS[name]
+    _, parts = parse(content, size)
+    np.testing.assert_array_equal(np.concatenate([part.samples for part in parts]), VALUES.astype(np.float32))
+    assert {(part.times is not None, part.labels is not None) for part in parts} == {(timed, labelled)}
+    if timed:
+        times = np.concatenate([part.times for part in parts])
+        np.testing.assert_allclose(times - EPOCH, np.arange(COUNT) / RATE, atol=1e-6)
+    if labelled:
+        assert [label for part in parts for label in part.labels.tolist()] == LABELS
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("1,x2", "1 values|not a number"),
+        ("1,2,3", "3 values"),
+        ("{oops", "not valid JSON"),
+        ("1" * 2**21, "over"),
+    ],
+    ids=lambda value: value[:10],
+)
+def test_a_bad_line_is_named_and_costs_only_itself(line, cause):
+    parser, _ = parse(f"1,2\n{line}\n" + "3,4\n" * 100)
+    assert (parser.good, parser.bad) == (101, 1)
+    (complaint,) = parser.complaints()
+    assert "line 2" in complaint
+    assert any(part in complaint for part in cause.split("|"))
+
+
+def test_a_flood_of_bad_lines_is_summed_up():
+    parser, _ = parse("1,2,3\n" * 1000)
+    assert (parser.bad, len(parser.complaints())) == (1000, 12)
+
+
+def test_rows_below_a_header_of_other_channels_are_not_taken():
+    parser, parts = parse("gx,gy\n1,2\n")
+    assert not parts
+    assert "No column is called 'ax'" in parser.complaints()[0]
+
+
+def test_options_place_the_time_in_bare_lines():
+    _, (part,) = parse("1000,1,2\n1020,3,4\n", time_column="1", time_unit="ms")
+    assert (part.times.tolist(), part.samples.tolist()) == ([1, 1.02], [[1, 2], [3, 4]])
+
+
+def test_finish_ends_one_message_and_leaves_room_for_the_next():
+    parser = LineParser(["ax", "ay"])
+    for message in (b"1,2", b"3,4\r", b"5,6\r\n"):
+        assert len(parser.feed(message) + parser.finish()) == 1
