@@ -1,4 +1,4 @@
-"""The three shapes that a signal takes on its way to a model."""
+"""The shapes that a signal takes on its way to a model."""
 
 from dataclasses import dataclass
 
@@ -40,3 +40,13 @@ class Run:
     index: int  # of the first window's first sample, within its segment
     samples: Float32  # (window + (count - 1) * hop, channels), C order
     starts: Float64  # (count,)
+
+
+@storable
+@dataclass(slots=True)
+class Piece:
+    """Clean, evenly spaced samples, as one stage hands them to the next."""
+
+    fresh: bool  # a break precedes them
+    samples: Float32  # (n, channels), n >= 1, C order
+    times: Float64

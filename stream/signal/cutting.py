@@ -1,0 +1,122 @@
+"""Cuts windows from a sensor's stretches: one every hop, or one at each event."""
+
+from bisect import insort
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stream.arrays import Float32, Float64
+from stream.signal.pieces import Run, Stretch
+from stream.signal.settings import SignalSettings
+from stream.state import storable
+
+MARK_DELAY = 10.0  # seconds by which a marker may trail its samples
+_MOST_MARKS = 10_000  # that wait for their samples
+_MOST_PARTS = 8  # kept apart, so that a long window is not copied for each short chunk
+
+
+@storable
+@dataclass(slots=True)
+class Slider:
+    samples: list[Float32] = field(default_factory=list)  # from the next window's start on
+    times: list[Float64] = field(default_factory=list)
+    next: int = 0
+
+    def take(self, sensor: str, settings: SignalSettings, stretch: Stretch) -> list[Run]:
+        if not stretch.index:
+            self.samples, self.times, self.next = [], [], 0
+        window, hop = settings.window, settings.hop
+        held = stretch.index + len(stretch.times) - self.next
+        if held <= 0:
+            return []
+        between = self.next > stretch.index  # a hop longer than the window leaves samples out
+        self.samples.append(stretch.samples[-held:] if between else stretch.samples)
+        self.times.append(stretch.times[-held:] if between else stretch.times)
+        if held < window and len(self.times) < _MOST_PARTS:
+            return []
+        samples, times = np.concatenate(self.samples), np.concatenate(self.times)
+        if held < window:
+            self.samples, self.times = [samples], [times]
+            return []
+        used = ((held - window) // hop + 1) * hop
+        rows = samples[: used - hop + window]
+        run = Run(sensor, stretch.era, stretch.segment, self.next, rows, times[:used:hop].copy())
+        self.samples, self.times, self.next = [samples[used:]], [times[used:]], self.next + used
+        if used > window:  # let go of the large block
+            self.samples, self.times = [self.samples[0].copy()], [self.times[0].copy()]
+        return [run]
+
+
+@storable
+@dataclass(slots=True)
+class _Recent:
+    """The end of one segment."""
+
+    segment: int
+    index: int
+    samples: Float32
+    times: Float64
+    cut: list[int] = field(default_factory=list)
+
+
+@storable
+@dataclass(slots=True)
+class EventCutter:
+    era: int = 0
+    recent: list[_Recent] = field(default_factory=list)
+    marks: list[float] = field(default_factory=list)
+    missed: int = 0
+
+    def take(self, sensor: str, settings: SignalSettings, stretch: Stretch) -> list[Run]:
+        if stretch.era != self.era and self.recent:
+            # Markers whose windows the old clock never finished must not be matched with the new one.
+            ahead = [time for time in self.marks if time > self.recent[-1].times[-1]]
+            self.missed += len(self.marks) - len(ahead)
+            self.recent, self.marks = [], ahead
+        self.era = stretch.era
+        if stretch.index:
+            last = self.recent[-1]
+            last.samples = np.concatenate([last.samples, stretch.samples])
+            last.times = np.concatenate([last.times, stretch.times])
+        else:
+            self.recent.append(_Recent(stretch.segment, 0, stretch.samples, stretch.times))
+        return self._cut(sensor, settings)
+
+    def mark(self, sensor: str, settings: SignalSettings, time: float) -> list[Run]:
+        insort(self.marks, time)
+        if len(self.marks) > _MOST_MARKS:
+            self.marks.pop()
+            self.missed += 1
+        return self._cut(sensor, settings)
+
+    def forget(self, settings: SignalSettings) -> None:
+        """Call it before each chunk, so that a marker can always refer to the last one, however long."""
+        if not self.recent:
+            return
+        since = self.recent[-1].times[-1] - MARK_DELAY - (settings.window + settings.before) / settings.rate
+        self.recent = [part for part in self.recent if part.times[-1] >= since]
+        part = self.recent[0]
+        count = int(part.times.searchsorted(since))
+        part.index, part.samples, part.times = part.index + count, part.samples[count:], part.times[count:]
+        part.cut = [index for index in part.cut if index >= part.index]
+
+    def _cut(self, sensor: str, settings: SignalSettings) -> list[Run]:
+        runs, half = [], 0.5 / settings.rate
+        while self.marks:
+            time = self.marks[0]
+            part = next((part for part in self.recent if part.times[-1] >= time - half), None)
+            if part is None:
+                break
+            at = int(part.times.searchsorted(time - half))
+            first, stop = at - settings.before, at - settings.before + settings.window
+            inside = first >= 0 and (at > 0 or part.times[0] <= time + half)
+            if inside and stop > len(part.times) and part is self.recent[-1]:
+                break
+            del self.marks[0]
+            if not inside or stop > len(part.times):
+                self.missed += 1
+            elif (index := part.index + first) not in part.cut:
+                part.cut.append(index)
+                samples, starts = part.samples[first:stop].copy(), part.times[first : first + 1].copy()
+                runs.append(Run(sensor, self.era, part.segment, index, samples, starts))
+        return runs
