@@ -23,6 +23,7 @@ COMMANDS = {
     "label": "Label a stretch of one sensor's signal",
     "monitor": "Show live predictions",
     "status": "Say whether the pipeline is well",
+    "model": "List, export, load, roll back or freeze model versions; rename and merge classes",
     "export": "Print stored history, as CSV",
     "backup": "Copy the state of a pipeline, running or not",
     "keygen": "Make, list and revoke keys",
@@ -30,6 +31,10 @@ COMMANDS = {
 
 
 def main() -> NoReturn:
+    if sys.argv[1:2] in (["node"], ["run"]):
+        # The processes are the parallelism. BLAS reads these as numpy loads, so they come first.
+        for library in ("OPENBLAS_NUM", "OMP_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM"):
+            os.environ[f"{library}_THREADS"] = "1"
     try:
         status = _dispatch(sys.argv[1:])
         sys.stdout.flush()

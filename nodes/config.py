@@ -32,6 +32,15 @@ class Retention:
 
 
 @dataclass(frozen=True)
+class Labelling:
+    requests_per_hour: int = 20
+
+    def __post_init__(self) -> None:
+        if self.requests_per_hour < 0:
+            raise InputError("labelling.requests_per_hour must be 0 or more.")
+
+
+@dataclass(frozen=True)
 class Security:
     keys: str | None = None  # the folder that `keygen` fills; with it, every endpoint wants a key
     key: str | None = None  # what commands connect with; by default the administrator's in that folder
@@ -42,16 +51,20 @@ class Config:
     signal: SignalSettings
     state_dir: str = "state"
     workers: int = 1
+    shards: int | None = None
     model: ModelSettings = field(default_factory=ModelSettings)
     recordings: RecordingSettings = field(default_factory=RecordingSettings)
     alerts: tuple[AlertRule, ...] = ()
     endpoints: Endpoints = field(default_factory=Endpoints)
+    labelling: Labelling = Labelling()
     retention: Retention = Retention()
     security: Security = Security()
 
     def __post_init__(self) -> None:
         if not 1 <= self.workers <= limits.WORKERS:
             raise InputError(f"workers must be from 1 to {limits.WORKERS}, not {self.workers}.")
+        if self.shards is not None and not 1 <= self.shards <= limits.SHARDS:
+            raise InputError(f"shards must be from 1 to {limits.SHARDS}, not {self.shards}.")
         check_alerts(self.alerts, self.signal.channels)
 
 

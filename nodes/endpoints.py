@@ -4,6 +4,7 @@ import ipaddress
 import re
 from dataclasses import dataclass
 
+from stream import limits
 from stream.errors import InputError
 
 _HOST_AND_PORT = r"(\[[0-9a-fA-F:.]+\]|[\w.*-]+):(\d{1,5})"
@@ -16,6 +17,7 @@ class Endpoints:
     predictions: str = "tcp://127.0.0.1:5557"
     history: str | None = None  # by default a free port beside `predictions`
     http: str = "127.0.0.1:8080"
+    shard_ports: int | None = None  # the first of three for each shard; by default any that are free
 
     def __post_init__(self) -> None:
         for name, address in self.sockets.items():
@@ -23,6 +25,8 @@ class Endpoints:
                 raise InputError(f'endpoints.{name} must look like "tcp://127.0.0.1:5555", not {address!r}.')
         if not _is_host_and_port(self.http, ""):
             raise InputError(f'endpoints.http must look like "127.0.0.1:8080", not {self.http!r}.')
+        if self.shard_ports is not None and not 0 < self.shard_ports <= 2**16 - 3 * limits.SHARDS:
+            raise InputError(f"endpoints.shard_ports must be a port such as 6000, not {self.shard_ports}.")
         if len(set(self.sockets.values())) < len(self.sockets):
             raise InputError("Two endpoints have the same address. Give each a port of its own.")
 

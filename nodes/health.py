@@ -6,12 +6,13 @@ from typing import Any
 import msgspec
 
 from nodes.config import Config
+from nodes.place import Place
 from nodes.pulse import Report
 from nodes.roles import node_names
 from nodes.storage.folder import StateFolder
 from nodes.storage.history import History
 from nodes.storage.journal import Journal
-from nodes.storage.learning import Learning
+from nodes.storage.learning import Learning, Learnt
 
 SILENT_AFTER = 4.0  # seconds without a report
 _SENSORS_LISTED = 1000
@@ -23,8 +24,9 @@ def stale_after(config: Config) -> float:
 
 
 class Health:
-    def __init__(self, config: Config, folder: StateFolder) -> None:
-        self._config, self._folder = config, folder
+    def __init__(self, config: Config, place: Place | None) -> None:
+        self._config, self._place = config, place
+        self._folder = folder = StateFolder(config.state_dir)
         self._journal, self._history = Journal(folder.path), History(folder.path)
         self._learning = Learning(folder.path)
         self._reports: dict[str, tuple[Report, float]] = {}
@@ -35,11 +37,14 @@ class Health:
         self._reports[report.name] = report, time.monotonic()
 
     def status(self) -> dict[str, Any]:
-        nodes = [self._node(name, role) for name, (role, _) in node_names(self._config.workers).items()]
+        nodes = [self._node(name, role) for name, (role, _) in node_names(self._config, self._place).items()]
         history, learnt = self._history, self._learning.progress()
         progress = history.progress()
         damage = history.execute("SELECT text, stored FROM damage ORDER BY rowid DESC LIMIT 20")
         raised = history.execute("SELECT * FROM raised ORDER BY time DESC LIMIT ?", (_SENSORS_LISTED,))
+        scores = "SELECT total(count), total(count * (truth = predicted)) FROM scores"
+        scored, correct = map(int, self._learning.execute(scores).fetchone())
+        drifts = self._learning.execute("SELECT * FROM drifts ORDER BY id DESC LIMIT 20")
         return {
             "ok": all(node["up"] and not node["fault"] for node in nodes),
             "nodes": nodes,
@@ -47,21 +52,33 @@ class Health:
             "windows_learnt": learnt.windows,
             "windows_unlearnt": learnt.unlearnt,
             "messages_rejected": self._journal.rejected(),
-            "model_version": learnt.version,
+            "model_version": self._learning.published_version(),
+            "model_frozen": learnt.frozen,
+            "windows_scored": scored,
+            "windows_correct": correct,
             "batches_waiting": self._journal.newest()[0] - min(progress.done),
-            "learner_behind": self._learner_behind(learnt.block < progress.predicted, learnt.label),
+            "learner_behind": learnt.block < progress.predicted or self._learner_behind(learnt),
             "stored_bytes": sum(db.used_bytes for db in (self._journal, history, self._learning)),
             "refusals": self._journal.refusals(),
             "notices": [{"text": text, "count": 1, "latest": at} for text, at in damage]
             + self._learning.notices(),
             "alerts": [{"sensor": sensor, "rule": rule, "since": since} for sensor, rule, since in raised],
+            "drifts": [
+                {"sensor": sensor, "cause": cause, "time": at, "latest": stored}
+                for _, stored, sensor, cause, at in drifts
+            ],
             "sensor_count": history.value("SELECT count(*) FROM sensors"),
             "sensors": self._sensors(),
         }
 
-    def _learner_behind(self, on_windows: bool, label: int) -> bool:
-        on_labels = self._history.value("SELECT 1 FROM labels WHERE id > ?", label)
-        return bool(on_windows or on_labels or self._learning.has_backlog())
+    def _learner_behind(self, learnt: Learnt) -> bool:
+        return bool(
+            self._history.value("SELECT 1 FROM labels WHERE id > ?", learnt.label)
+            or self._learning.has_backlog()
+            or self._learning.effects(learnt.effect)
+            or self._journal.value("SELECT 1 FROM deliveries WHERE id > ?", learnt.delivery)
+            or (self._place and self._learning.value("SELECT 1 FROM lessons"))
+        )
 
     def _node(self, name: str, role: str) -> dict[str, Any]:
         report, heard = self._reports.get(name) or (None, 0.0)

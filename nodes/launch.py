@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
 
-from nodes.clients import ask
 from nodes.config import load_config
+from nodes.overview import fetch_status
 
 # Below the range from which outgoing connections take their ports, so none is taken during a restart.
 _PORTS = range(15000, 32000)
@@ -43,7 +43,7 @@ class Launched:
         deadline = time.monotonic() + _READY_WITHIN
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(ConnectionError):
-                if ask(self.config, "status", timeout=1)["status"]["ok"]:
+                if fetch_status(self.config, timeout=1)["ok"]:
                     return
             time.sleep(0.05)
         raise OSError("The pipeline did not start. Its log says why.")

@@ -18,6 +18,7 @@ import zmq
 
 from nodes.config import Config
 from nodes.endpoints import is_local
+from nodes.place import Place
 from nodes.pulse import Pulse
 from nodes.roles import node_name
 from nodes.storage.database import describe
@@ -31,9 +32,10 @@ IDLE_MS = 100  # the longest that a step waits, so that timers run and a stop is
 
 class Node(ABC):
     def __init__(
-        self, config: Config, folder: StateFolder, context: zmq.Context[Socket], number: int
+        self, config: Config, place: Place | None, context: zmq.Context[Socket], number: int
     ) -> None:
-        self.config, self.folder, self.context, self.number = config, folder, context, number
+        self.config, self.place, self.context, self.number = config, place, context, number
+        self.folder = StateFolder(config.state_dir)
         self.fault: str | None = None  # what keeps it from its job just now
         self.ready = True
         self.start()
@@ -63,16 +65,17 @@ class Every:
         return True
 
 
-def check_exposure(config: Config) -> None:
-    for name, address in config.endpoints.sockets.items():
+def check_exposure(config: Config, place: Place | None) -> None:
+    addresses = {f"endpoints.{name}": address for name, address in config.endpoints.sockets.items()}
+    for name, address in ({"--host": place.address(config, "ingest")} if place else addresses).items():
         if not is_local(address) and not config.security.keys:
             raise InputError(
-                f"endpoints.{name} = {address!r} is open to other machines, so it needs keys. "
+                f"{name} = {address!r} is open to other machines, so it needs keys. "
                 "Run `sigstream keygen CONFIG`, or use 127.0.0.1."
             )
 
 
-def serve(config: Config, role: str, number: int) -> None:
+def serve(config: Config, place: Place | None, role: str, number: int) -> None:
     """Run one node until SIGTERM or Ctrl-C."""
     name = node_name(role, number)
     stops: list[int] = []
@@ -82,7 +85,7 @@ def serve(config: Config, role: str, number: int) -> None:
     with suppress(ValueError, OSError):  # each publisher takes a file descriptor
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (2**16 if most < 0 else most, most))
-    check_exposure(config)
+    check_exposure(config, place)
     folder = StateFolder(config.state_dir)
     lock = folder.lock(name)
     if not lock:
@@ -92,7 +95,8 @@ def serve(config: Config, role: str, number: int) -> None:
     pulse = Pulse(context, folder, name)
     try:
         prepare_state(config, holding=name)
-        node: Node = import_module(f"nodes.{role}.node").NODE(config, folder, context, number)
+        kind = "ShardLearner" if place and role == "learner" else role.capitalize()
+        node: Node = getattr(import_module(f"nodes.{role}.node"), kind)(config, place, context, number)
         while not stops:
             node.step()
             if node.fault != pulse.fault and node.fault:
@@ -101,7 +105,7 @@ def serve(config: Config, role: str, number: int) -> None:
         node.stop()
     except Exception as error:
         known = isinstance(error, sqlite3.Error) and describe(error, config.state_dir)
-        pulse.last_word(known or (str(error) if isinstance(error, InputError) else repr(error)))
+        pulse.last_word(known or (str(error) if isinstance(error, InputError | OSError) else repr(error)))
         if known:
             raise OSError(known) from None
         raise

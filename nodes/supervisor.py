@@ -7,11 +7,13 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 
 from nodes.config import Config, freeze_config
 from nodes.node import check_exposure
+from nodes.place import Place
 from nodes.pulse import notify
 from nodes.roles import node_names
 from nodes.security.keys import Keys
@@ -82,14 +84,15 @@ class Child:
         )
 
 
-def supervise(config: Config, on_ready: Callable[[], None]) -> int:
-    """Run the pipeline until SIGTERM or Ctrl-C. Returns the exit status."""
+def supervise(whole: Config, place: Place | None, shards_too: bool, on_ready: Callable[[], None]) -> int:
+    """Run a pipeline, its front or one of its shards until SIGTERM or Ctrl-C. Returns the exit status."""
+    config = place.narrow(whole) if place else whole
     stops: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
             signal.signal(number, lambda received, _: stops.append(received))
     os.umask(0o077)
-    check_exposure(config)
+    check_exposure(config, place)
     if config.security.keys:
         Keys(config.security.keys).server()
     folder = StateFolder(config.state_dir)
@@ -102,17 +105,20 @@ def supervise(config: Config, on_ready: Callable[[], None]) -> int:
         prepare_state(config)
         # A restarted node must match its fellows, whatever has been typed into the config since.
         frozen = folder.socket("config")
-        freeze_config(config, frozen)
-        command = [sys.executable, "-P", "-m", "nodes", "node", "--supervised"]
+        freeze_config(whole, frozen)
+        program, flags = [sys.executable, "-P", "-m", "nodes"], [str(frozen), "--supervised"]
+        where = place.flags if place else []
         children = [
-            Child(name, [*command, role, str(frozen), "--number", str(number)], folder)
-            for name, (role, number) in node_names(config.workers).items()
+            Child(name, [*program, "node", role, *flags, "--number", str(number), *where], folder)
+            for name, (role, number) in node_names(config, place).items()
         ]
+        for shard in range(config.shards or 0) if shards_too and not place else ():
+            children.append(Child(f"shard-{shard}", [*program, "run", *flags, "--shard", str(shard)], folder))
         try:
             return _watch(children, stops, on_ready)
         finally:
             notify("STOPPING=1")
-            _stop(children[:1])  # ingest first, so that the others can finish what it stored
+            _stop(children[:1])  # ingest or the front first, so that the others can finish what it stored
             _stop(children[1:])
 
 
@@ -155,3 +161,14 @@ def _stop(children: list[Child]) -> None:
             process.wait()
     for child in children:
         child.release()
+
+
+def die_with_parent() -> None:
+    """End this process when its standard input closes."""
+
+    def wait() -> None:
+        while os.read(0, 1):
+            pass
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -8,4 +8,5 @@ CLASSES = 1000
 NAME_LENGTH = 200  # characters in the name of a sensor, channel or class
 WINDOW_VALUES = 2**22  # samples x channels
 MODEL_BYTES = 2**30
-WORKERS = 64
+WORKERS = 64  # in each shard
+SHARDS = 256

@@ -7,6 +7,7 @@ class's name and field names are therefore part of the stored format.
 import dataclasses
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import msgpack
@@ -46,14 +47,17 @@ def pack(value: object, shared: dict[bytes, bytes] | None = None) -> bytes:
             shared[digest] = data
             return msgpack.ExtType(_REFERENCE, digest)
         if _classes.get(type(item).__name__) is type(item):
-            fields = {
-                field.name: getattr(item, field.name) for field in dataclasses.fields(item) if field.init
-            }
+            fields = {name: getattr(item, name) for name in _field_names(type(item))}
             return msgpack.ExtType(_RECORD, pack([type(item).__name__, fields], shared))
         raise TypeError(f"{type(item).__name__} is not storable")
 
     packed: bytes = msgpack.packb(value, default=extend, strict_types=True)
     return packed
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind) if field.init]
 
 
 def unpack(data: bytes, kind: type[T], fetch: Callable[[bytes], bytes] | None = None) -> T:

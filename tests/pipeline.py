@@ -12,13 +12,14 @@ import msgpack
 import numpy as np
 import zmq
 
-from nodes.clients import ask
 from nodes.config import load_config
 from nodes.launch import Launched, free_endpoints
+from nodes.overview import fetch_status
 from stream import Publisher, Subscriber, WindowClassifier
 
 RATE, WINDOW, HOP = 50.0, 32, 16
 SIGNAL = f'channels = ["x", "y"]\nrate = {RATE}\nwindow = {WINDOW}\nhop = {HOP}'
+LONG = 400  # samples, which is 8 s
 HERTZ = {"slow": 3.0, "fast": 11.0, "shrill": 19.0}
 
 
@@ -46,6 +47,19 @@ def take(subscriber, count):
     predictions = [subscriber.receive(60) for _ in range(count)]
     assert all(predictions)
     return predictions
+
+
+def show(publisher, kind, t0):
+    publisher.send(tone(kind, LONG, seed=int(t0)), t0=t0)
+    publisher.flush()
+
+
+def verdict(running, kind, sensor="probe"):
+    """What the pipeline now calls a fresh stretch of this kind."""
+    t0 = 1000.0 * (running.settle()["windows_predicted"] + 1)
+    with running.subscriber([sensor]) as subscriber, running.publisher(sensor) as publisher:
+        show(publisher, kind, t0)
+        return {p.label for p in take(subscriber, windows_in(LONG))}
 
 
 def sigstream(*words, expect=0, **options):
@@ -107,6 +121,9 @@ class Pipeline:
     def command(self, name, *words, **options):
         return sigstream(name, self.path, *words, **options)
 
+    def model(self, action, *words, **options):
+        return sigstream("model", action, self.path, *words, **options)
+
     def export(self, what, *words):
         return list(csv.DictReader(io.StringIO(self.command("export", what, *words).stdout)))
 
@@ -129,7 +146,7 @@ class Pipeline:
                 socket.send(message if isinstance(message, bytes) else msgpack.packb(message))
 
     def status(self):
-        return ask(self.launched.config, "status", timeout=30)["status"]
+        return fetch_status(self.launched.config, timeout=10)
 
     def wait_for(self, **totals):
         """The status, once each of these totals has been reached."""

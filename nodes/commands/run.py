@@ -1,22 +1,25 @@
 import logging
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from nodes.config import load_config
 from nodes.logs import start_logging
-from nodes.supervisor import supervise
+from nodes.place import add_place_flags, read_place
+from nodes.supervisor import die_with_parent, supervise
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("config", type=Path)
+    add_place_flags(parser)
+    parser.add_argument("--front-only", action="store_true", help="leave the shards to be started elsewhere")
 
 
 def run(args: Namespace) -> int:
-    config = load_config(args.config)
-    start_logging("run")
+    if args.supervised:
+        die_with_parent()
+    config, place = read_place(args)
+    start_logging(f"shard-{place.shard}" if place else "run")
 
     def announce() -> None:
         endpoints = config.endpoints
-        logging.info("Ready. Publish to %s; subscribe at %s.", endpoints.ingest, endpoints.predictions)
+        where = f" Publish to {endpoints.ingest}; subscribe at {endpoints.predictions}."
+        logging.info("Ready.%s", "" if place else where)
 
-    return supervise(config, announce)
+    return supervise(config, place, not args.front_only, announce)

@@ -5,13 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from nodes.security.keys import Grant
+from nodes.config import Config
+from nodes.security.keys import Grant, Role
 from stream import limits
 from stream.errors import InputError
-from stream.signal.settings import SignalSettings
 from stream.wire.delivery import Cursor
 from stream.wire.messages import Label, Message, MessageReader, Samples
+from stream.wire.names import shard_of
 
+BARE_ROLES: tuple[Role, ...] = ("publish", "label")
+ACKED_ROLES: tuple[Role, ...] = (*BARE_ROLES, "read")
+# ZeroMQ hangs up on a frame past its limit, and says nothing. Leave room to refuse one by name.
+BARE_FRAME_BYTES = 5 * limits.MESSAGE_BYTES
 _SENSOR_MEMORY = 600.0  # seconds for which a sensor counts towards the limit
 _REASON_LENGTH = 600
 
@@ -29,9 +34,12 @@ class Pending:
 
 
 class Intake:
-    def __init__(self, signal: SignalSettings, classes: set[str], has_samples: Callable[[str], bool]) -> None:
+    def __init__(
+        self, config: Config, shard: int | None, classes: set[str], has_samples: Callable[[str], bool]
+    ) -> None:
         self.pending = Pending()
-        self._read = MessageReader(signal).read
+        self._read = MessageReader(config.signal).read
+        self._shard, self._shards = shard, config.shards or 1
         self._classes = classes
         self._has_samples = has_samples
         self._heard: OrderedDict[str, float] = OrderedDict()
@@ -42,6 +50,8 @@ class Intake:
             message = self._read(frame)
             if not grant.admin:
                 _check_right(message, grant)
+            if self._shard is not None and shard_of(message.sensor, self._shards) != self._shard:
+                raise InputError(f"Sensor {message.sensor!r} does not belong to shard {self._shard}.")
             if type(message) is Samples:
                 self._hear(message.sensor, now)
             elif type(message) is Label:
@@ -50,6 +60,11 @@ class Intake:
             return self.refuse(str(error))
         self.pending.messages.append(message)
         return None
+
+    def offer_bare(self, frames: list[bytes], grant: Grant, now: float) -> str | None:
+        if len(frames) > 1:
+            return self.refuse("A message has several frames. Send one msgpack map in one frame.")
+        return self.offer(frames[0], grant, now)
 
     def refuse(self, reason: str) -> str:
         reason = reason[:_REASON_LENGTH]

@@ -8,12 +8,11 @@ from contextlib import suppress
 import msgspec
 import zmq
 
-from nodes.health import Health
+from nodes.desk import Desk
 from nodes.ingest.backlog import BARE, Backlog
-from nodes.ingest.intake import Intake, Pending
+from nodes.ingest.intake import ACKED_ROLES, BARE_FRAME_BYTES, BARE_ROLES, Intake, Pending
 from nodes.node import IDLE_MS, Every, Node
-from nodes.pulse import Report
-from nodes.security.gate import Gate
+from nodes.security.gate import Gate, reply
 from nodes.security.keys import Grant
 from nodes.storage.database import describe, is_full
 from nodes.storage.history import History
@@ -22,7 +21,7 @@ from stream import limits
 from stream.errors import InputError
 from stream.signal.settings import LONGEST_WAIT
 from stream.wire.delivery import Ack, Cursor, Part
-from stream.wire.requests import Data, Hello, Status, read_request, refusal
+from stream.wire.requests import Data, Request, read_request, refusal
 
 JOURNAL_SHARE = 0.4  # of retention.size
 COMMIT_BYTES = 2**20
@@ -30,10 +29,8 @@ _COMMIT_FRAMES = 4096
 _TICK_EVERY = 0.25  # seconds between empty batches, while a timeout may be running
 _THROTTLED_MS = 5
 _CURSORS_CACHED = 20_000
-# ZeroMQ hangs up on a frame past its limit, and says nothing. Leave room to refuse one by name.
-_BARE_FRAME_BYTES = 5 * limits.MESSAGE_BYTES
-_ACKED_FRAME_BYTES = 4 * 2**20
-_OVERRUN = -2 * _ACKED_FRAME_BYTES  # a stream this far past its credit is ignoring it
+_ACKED_FRAME_BYTES = limits.MESSAGE_BYTES + 2**22  # the front passes on bare messages whole
+_OVERRUN = -(2**23)  # a stream this far past its credit is ignoring it
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +39,9 @@ class Ingest(Node):
     def start(self) -> None:
         config, path = self.config, self.folder.path
         self._journal, self._history = Journal(path, write=True), History(path)
-        self._health = Health(config, self.folder)
-        self._intake = Intake(config.signal, self._journal.classes(), self._history.has_samples)
+        self._desk = Desk(config, self.place, self.context, self._journal)
+        self._shard = self.place.shard if self.place else None
+        self._intake = Intake(config, self._shard, self._journal.classes(), self._history.has_samples)
         self._backlog = Backlog(config.signal, config.workers)
         self._number, self._arrival = self._journal.newest()
         self._tick_until = self._arrival + LONGEST_WAIT if self._number else 0.0
@@ -56,16 +54,16 @@ class Ingest(Node):
         self._gate = Gate(self.context, config)
         self._acked, self._bare = self.context.socket(zmq.ROUTER), self.context.socket(zmq.PULL)
         self._acked.rcvhwm = self._bare.rcvhwm = 64  # for each connection
-        self._gate.bind(
-            self._acked, config.endpoints.ingest, ("publish", "label", "read"), _ACKED_FRAME_BYTES
-        )
-        self._gate.bind(self._bare, config.endpoints.push, ("publish", "label"), _BARE_FRAME_BYTES)
-        self._reports, self._workers = self.context.socket(zmq.PULL), self.context.socket(zmq.PUB)
+        if self.place:  # bare messages come by way of the front
+            self._gate.advertise(self._acked, self.place, "ingest", ACKED_ROLES, _ACKED_FRAME_BYTES)
+        else:
+            self._gate.bind(self._acked, config.endpoints.ingest, ACKED_ROLES, _ACKED_FRAME_BYTES)
+            self._gate.bind(self._bare, config.endpoints.push, BARE_ROLES, BARE_FRAME_BYTES)
+        self._workers = self.context.socket(zmq.PUB)
         self._workers.sndhwm = 16  # a worker that falls behind reads the journal itself
-        self._reports.bind(self.folder.link("reports"))
         self._workers.bind(self.folder.link("journal"))
         self._poller = zmq.Poller()
-        for socket in (self._acked, self._bare, self._reports, self._gate.handshakes):
+        for socket in (self._acked, self._bare, self._desk.reports, self._gate.handshakes):
             self._poller.register(socket, zmq.POLLIN)
 
     def step(self) -> None:
@@ -73,12 +71,8 @@ class Ingest(Node):
         throttled = bool(self._throttled) or bare_is_held
         self._poller.modify(self._bare, 0 if bare_is_held else zmq.POLLIN)
         ready = dict(self._poller.poll(_THROTTLED_MS if throttled and not self.fault else IDLE_MS))
-        self._gate.reload()
-        if self._gate.handshakes in ready:
-            self._gate.answer_handshakes()
-        if self._reports in ready:
-            while self._reports.poll(0):
-                self._health.hear(msgspec.msgpack.decode(self._reports.recv(), type=Report))
+        self._gate.tend(ready)
+        self._desk.tend(ready)
         if self._acked in ready:
             self._drain_acked()
         if self._bare in ready:
@@ -104,10 +98,7 @@ class Ingest(Node):
                 break
             frames, grant = received
             size += len(frames[0])
-            if len(frames) == 1:
-                intake.offer(frames[0], grant, now)
-            else:
-                intake.refuse("A message has several frames. Send one msgpack map in one frame.")
+            intake.offer_bare(frames, grant, now)
         if size:
             intake.weigh(BARE, size)
 
@@ -120,22 +111,15 @@ class Ingest(Node):
             try:
                 self._serve(peer, read_request(frames), grant)
             except InputError as error:
-                self._reply(peer, refusal(self._intake.refuse(str(error))))
+                reply(self._acked, peer, refusal(self._intake.refuse(str(error))))
 
-    def _serve(self, peer: bytes, request: object, grant: Grant) -> None:
-        match request:
-            case Data(parts) if grant.has("publish") or grant.has("label"):
-                now = time.time()
-                for part in parts:
-                    self._take(peer, part, grant, now)
-            case Hello():
-                self._reply(peer, {"op": "hello"})
-            case Status() if grant.has("read"):
-                self._reply(peer, {"op": "status", "status": self._health.status()})
-            case _:
-                raise InputError(
-                    "This key is revoked, or lacks the role for that. See `sigstream keygen --list`."
-                )
+    def _serve(self, peer: bytes, request: Request, grant: Grant) -> None:
+        if not isinstance(request, Data) or not (grant.has("publish") or grant.has("label")):
+            reply(self._acked, peer, self._desk.answer(request, grant))
+        elif request.shard == self._shard:  # or else the sender's addresses are old, and it will ask again
+            now = time.time()
+            for part in request.parts:
+                self._take(peer, part, grant, now)
 
     def _take(self, peer: bytes, part: Part, grant: Grant, now: float) -> None:
         stream = part.stream
@@ -192,13 +176,9 @@ class Ingest(Node):
             acks.setdefault(peer, []).append(ack)
         self._owed.clear()
         for peer, batch in acks.items():
-            self._reply(peer, {"op": "ack", "acks": batch})
+            reply(self._acked, peer, {"op": "ack", "acks": batch})
         if len(self._cursors) > _CURSORS_CACHED and not self.fault:
             self._cursors.clear()
-
-    def _reply(self, peer: bytes, message: dict[str, object]) -> None:
-        self._acked.send(peer, zmq.SNDMORE)
-        self._acked.send(msgspec.msgpack.encode(message))
 
     def _trim(self) -> None:
         retention = self.config.retention
@@ -207,6 +187,3 @@ class Ingest(Node):
             self._journal.trim(processed, time.time() - retention.age, int(JOURNAL_SHARE * retention.size))
             if self._forget_due:
                 self._journal.forget_streams()
-
-
-NODE = Ingest

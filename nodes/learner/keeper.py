@@ -1,94 +1,145 @@
-"""Keeps the learner's model safe: saved whole now and then, and rebuilt from the last good save."""
+"""The learner's model: it learns lessons, is saved whole now and then, and is rebuilt after a crash."""
 
 import logging
 import time
-from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from nodes.config import Config
 from nodes.storage.database import WAY_BACK
 from nodes.storage.folder import StateFolder
 from nodes.storage.learning import Learning, Learnt
 from nodes.storage.prepare import seed_digest
-from stream.classifier import WindowClassifier, open_model
+from nodes.storage.versions import log_limit, nearest, open_saved, prune
+from stream import limits
+from stream.classifier import WindowClassifier
 from stream.errors import InputError
 from stream.learning.lessons import Lessons
-from stream.state import pack, unpack
+from stream.state import pack
 
-_SAVES_KEPT = 3
-# Save when the unsaved lessons would take this long to learn again, or fill this much, or are this old.
-_REPLAY_SECONDS, _LOG_BYTES, _AGE_SECONDS = 3.0, 2**26, 600.0
-_LOG_SHARE = 0.02  # of retention.size
+# Save when the unsaved lessons would take this long to learn again, or are this old.
+_REPLAY_SECONDS, _AGE_SECONDS = 3.0, 600.0
+_PORTRAITS_KEPT = 60
 
 log = logging.getLogger(__name__)
 
 
 class Keeper:
-    def __init__(self, config: Config, folder: StateFolder, learning: Learning) -> None:
-        self._config, self._folder, self._learning = config, folder, learning
-        self._log_limit = min(_LOG_BYTES, _LOG_SHARE * config.retention.size)
-        self._reset()
-        learnt = learning.progress()
-        self._saved, self.model = self._last_good(learnt)
-        started, self.version = time.process_time(), self._saved
-        for version, body in learning.lessons(self._saved):
-            if version != self.version + 1:
-                break
-            unpack(body, Lessons).apply(self.model, config.signal.window)
-            self.version = version
-        if self.version != learnt.version:
-            raise InputError(f"No model in {folder.models} can be read. {WAY_BACK}")
-        self._seconds = time.process_time() - started
-        with learning.transaction():  # whole again, even if what the workers read was damaged
-            learning.execute("DELETE FROM parts")
-            learning.publish(self.version, self.model.predictor())
+    """Methods that make a version run inside the caller's transaction, which also stores `learnt`."""
+
+    def __init__(self, config: Config, folder: StateFolder, learning: Learning, learnt: Learnt) -> None:
+        self._config, self._folder, self._learning, self._learnt = config, folder, learning, learnt
+        self._seconds, self._bytes, self._saved_at = 0.0, 0, time.monotonic()
+        self._portrayed = -1
+        with learning.transaction():
+            self._recover()
+            learning.set_progress(learnt)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        predictor = self.model.predictor()
+        return predictor.classes if predictor else ()
 
     def learn(self, lessons: Lessons) -> None:
-        """Make the next version, inside the caller's transaction."""
-        started, body = time.process_time(), pack(lessons)
+        known = set(self.classes)
+        if surplus := [name for name in lessons.classes if name not in known][limits.CLASSES - len(known) :]:
+            self._tell(f"Class {surplus[0]!r} was not learnt: a model holds {limits.CLASSES}. Merge some.")
+            lessons.relabel(dict.fromkeys(surplus))
+        if not lessons:
+            return
+        started, now, body, learnt = time.process_time(), time.time(), pack(lessons), self._learnt
         lessons.apply(self.model, self._config.signal.window)
-        self.version += 1
-        self._learning.log(self.version, body)
-        self._learning.publish(self.version, self.model.predictor())
+        learnt.windows += lessons.windows_taught
+        learnt.unlearnt += lessons.windows_withdrawn
+        self._next_version(lessons.describe(), now)
+        self._learning.log(learnt.version, body)
+        if not learnt.frozen:
+            self.publish()
         self._seconds += time.process_time() - started
         self._bytes += len(body)
+
+    def adopt(self, model: WindowClassifier, note: str, origin: int | None = None) -> None:
+        """Make this the next version, and publish it even if frozen. It may be a copy of version `origin`."""
+        self.model = model
+        self._next_version(note, time.time(), origin)
+        self.write()
+        self.publish()
+
+    def publish(self) -> None:
+        self._learning.publish(self._learnt.version, self.model.predictor())
 
     @property
     def save_is_due(self) -> bool:
         old = time.monotonic() - self._saved_at > _AGE_SECONDS
-        return old or self._seconds > _REPLAY_SECONDS or self._bytes > self._log_limit
+        return old or self._seconds > _REPLAY_SECONDS or self._bytes > log_limit(self._config)
 
-    def save(self) -> None:
-        if self.version == self._saved:
-            return
-        self.model.save(self._folder.model_file(self.version))
-        self._saved = self.version
-        self._reset()
-        versions = self._folder.model_versions()
-        for version in versions[:-_SAVES_KEPT]:
-            self._folder.model_file(version).unlink()
-        if len(versions) > 1:  # the save before this one is the fallback, and needs its lessons
-            self._learning.execute("DELETE FROM lessons WHERE version <= ?", (versions[-2],))
-
-    def _reset(self) -> None:
+    def write(self) -> None:
+        path = self._folder.model_file(self._learnt.version)
+        if self._learnt.version and not path.exists():
+            try:
+                self.model.save(path)
+            except InputError as error:  # the disk's fault, which a restart may outlast
+                raise OSError(str(error)) from None
         self._seconds, self._bytes, self._saved_at = 0.0, 0, time.monotonic()
 
-    def _last_good(self, learnt: Learnt) -> tuple[int, WindowClassifier]:
-        signal, settings = self._config.signal, self._config.model
-        for version in reversed(self._folder.model_versions()):
-            if learnt.seed_version <= version <= learnt.version:
-                path = self._folder.model_file(version)
-                try:
-                    return version, open_model(signal, replace(settings, path=str(path), kind="default"))
-                except InputError as error:
-                    self._set_aside(path, error)
-        if learnt.seed and learnt.seed == seed_digest(self._config):
-            return learnt.seed_version, open_model(signal, settings)
-        return 0, open_model(signal, replace(settings, path=None))
+    def save(self) -> None:
+        self.write()
+        if self._learnt.version:
+            prune(
+                self._config, self._learning, {self._learnt.seed_version, self._learning.published_version()}
+            )
+
+    def portray(self) -> None:
+        """Describe the live model for the dashboard."""
+        version = self._learnt.version
+        if self._portrayed != version == self._learning.published_version() and self.classes:
+            from stream.explanation.summary import summarise
+
+            self._portrayed, body = version, msgspec.json.encode(summarise(self.model))
+            with self._learning.transaction():
+                self._learning.execute(
+                    "REPLACE INTO portraits VALUES (?, ?, ?)", (version, time.time(), body)
+                )
+                self._learning.keep_newest("portraits", _PORTRAITS_KEPT)
+
+    def _next_version(self, note: str, now: float, origin: int | None = None) -> None:
+        self._learnt.version += 1
+        self._learning.add_version(self._learnt.version, now, note, origin)
+
+    def _recover(self) -> None:
+        config, folder, learning, learnt = self._config, self._folder, self._learning, self._learnt
+        for uncommitted in [version for version in folder.model_versions() if version > learnt.version]:
+            folder.model_file(uncommitted).unlink()
+        for draft in folder.models.glob(".*.tmp"):
+            draft.unlink()
+        started, digest = time.process_time(), seed_digest(config)
+        reached, self.model = nearest(config, learning, learnt.version, self._set_aside)
+        if reached < learnt.seed_version and config.model.path and digest == learnt.seed:
+            open_saved(config, Path(config.model.path)).save(folder.model_file(learnt.seed_version))
+            reached, self.model = nearest(config, learning, learnt.version, self._set_aside)
+        self._seconds = time.process_time() - started
+        if learnt.version and not reached:
+            raise InputError(f"No model in {folder.models} can be read. {WAY_BACK}")
+        if digest not in ("", learnt.seed):
+            self._tell(
+                f"{config.model.path} is not used, as the stored model has learnt from live labels. "
+                "To switch to it, run `sigstream model load`."
+            )
+        if reached < learnt.version or not learnt.frozen:
+            learning.execute("DELETE FROM parts")  # whole again, even if what the workers read was damaged
+            self.publish()
+        if reached < learnt.version:
+            self._tell(
+                f"Model version {learnt.version} cannot be rebuilt. The last good one, {reached}, is used."
+            )
+            self.adopt(self.model, f"fell back to version {reached}")
 
     def _set_aside(self, path: Path, error: InputError) -> None:
-        text = f"{error} The model was rebuilt from an earlier save."
+        self._tell(f"{error} The model was rebuilt from an earlier save.")
+        if path.parent == self._folder.models:
+            path.replace(path.with_suffix(".damaged"))
+
+    def _tell(self, text: str) -> None:
         log.warning("%s", text)
-        path.replace(path.with_suffix(".damaged"))
-        with self._learning.transaction():
-            self._learning.notify(text, time.time())
+        self._learning.notify(text, time.time())

@@ -1,92 +1,131 @@
-"""The learner daemon."""
+"""The learner daemon. Its tutor draws lessons from labels, and its keeper teaches them to the model.
 
-import logging
+In a sharded pipeline the two are apart: each shard has a tutor, and the front has the one keeper.
+"""
+
 import os
 import time
+import zlib
+from abc import abstractmethod
 
-from nodes.learner.join import Join
-from nodes.learner.keeper import Keeper
+import msgspec
+
+from nodes.learner.renames import current_names
+from nodes.learner.tutor import Tutor
 from nodes.node import Every, Node
 from nodes.storage.history import History
+from nodes.storage.journal import Journal
 from nodes.storage.learning import Learning
-from nodes.storage.prepare import seed_digest
+from stream.learning.lessons import Lessons
+from stream.state import pack, unpack
 
 _LOOK_EVERY = 0.05  # seconds
 _LONGEST_REST = 0.4
 _REST_PER_WORK = 4  # each version has a fixed cost, so under steady labels fewer and larger ones are cheaper
 _NICENESS = 5  # learning yields to prediction
+_UNSENT_BYTES = 2**26
+_ORDER_PATIENCE = 5.0  # seconds for which an order waits for the labels before it, when labels never stop
 
-log = logging.getLogger(__name__)
 
-
-class Learner(Node):
+class _Learner(Node):
     def start(self) -> None:
         self._history, self._learning = History(self.folder.path), Learning(self.folder.path, write=True)
-        self._keeper = Keeper(self.config, self.folder, self._learning)
         self._learnt = self._learning.progress()
-        self._windows_due, self._trim_due, self._sweep_due = Every(0.5), Every(2), Every(300)
-        self._rest = 0.0
-        if seed_digest(self.config) not in ("", self._learnt.seed):
-            text = (
-                f"{self.config.model.path} is not the model that this state started from, and is not used: "
-                "the stored model has learnt from live labels. To start from it, choose a new state_dir."
-            )
-            log.warning("%s", text)
-            with self._learning.transaction():
-                self._learning.notify(text, time.time())
-        os.nice(_NICENESS)
+        self._tutor = Tutor(self.config, self._history, self._learning, self._learnt)
+        self._trim_due, self._rest = Every(2), 0.0
 
     def step(self) -> None:
         time.sleep(self._rest)
         started = time.process_time()
-        if self._has_work():
-            self._learn()
+        hurried = self._work()
         rest = min(max(_REST_PER_WORK * (time.process_time() - started), _LOOK_EVERY), _LONGEST_REST)
-        self._rest = 0.0 if self._learning.has_backlog() else rest
-        if self._keeper.save_is_due:
-            self._keeper.save()
+        self._rest = 0.0 if hurried else rest
         if self._trim_due:
-            self._trim()
+            self._tutor.trim(time.time())
+
+    @abstractmethod
+    def _work(self) -> bool:
+        """Returns whether more is waiting."""
+
+
+class ShardLearner(_Learner):
+    def _work(self) -> bool:
+        learning, learnt = self._learning, self._learnt
+        if not self._tutor.has_work or learning.logged_bytes() > _UNSENT_BYTES:
+            return False
+        with learning.transaction():
+            if lessons := self._tutor.advance(time.time()):
+                learnt.version += 1
+                learning.log(learnt.version, msgspec.msgpack.encode([learnt.effect, pack(lessons)]))
+            learning.set_progress(learnt)
+        return learning.has_backlog()
+
+
+class Learner(_Learner):
+    def start(self) -> None:
+        from nodes.learner.keeper import Keeper  # a shard has no use for the model's heavy imports
+        from nodes.learner.orders import Orders
+
+        super().start()
+        self._journal = Journal(self.folder.path)
+        self._keeper = Keeper(self.config, self.folder, self._learning, self._learnt)
+        self._orders = Orders(self.config, self._learning, self._learnt, self._keeper)
+        self._portrait_due = Every(2, at_once=True)
+        self._order_waits_until: float | None = None
+        os.nice(_NICENESS)
 
     def stop(self) -> None:
         self._keeper.save()
 
-    def _has_work(self) -> bool:
-        learnt, learning = self._learnt, self._learning
-        if learning.has_backlog() or self._history.value("SELECT 1 FROM labels WHERE id > ?", learnt.label):
-            return True
-        # With no labels at all, new windows only move the cursor, which is not worth a commit each time.
-        return learnt.block < self._history.progress().predicted and bool(
-            learning.value("SELECT 1 FROM spans") or self._windows_due
+    def _work(self) -> bool:
+        learning, now = self._learning, time.time()
+        delivery = self._journal.delivery(self._learnt.delivery)
+        if delivery or self._tutor.has_work:
+            with learning.transaction():
+                lessons = self._tutor.advance(now)
+                self._keeper.learn(self._gather(lessons) if delivery else lessons)
+                learning.set_progress(self._learnt)
+        obeyed = self._obey()
+        if self._keeper.save_is_due:
+            self._keeper.save()
+        if self._portrait_due:
+            self._keeper.portray()
+        return (
+            obeyed
+            or learning.has_backlog()
+            or bool(delivery and self._journal.delivery(self._learnt.delivery))
         )
 
-    def _learn(self) -> None:
-        learnt = self._learnt
-        with self._learning.transaction():
-            with self._history.transaction():
-                lessons = Join(self._history, self._learning, self.config.signal, time.time()).advance(learnt)
-            if lessons:
-                self._keeper.learn(lessons)
-                learnt.version = self._keeper.version
-                learnt.windows += lessons.windows_taught
-                learnt.unlearnt += lessons.windows_withdrawn
-            self._learning.set_progress(learnt)
+    def _gather(self, lessons: Lessons) -> Lessons:
+        """Add what the shards have delivered, as far as it can be one version."""
+        size = 0
+        while size < _UNSENT_BYTES // 8 and (delivery := self._journal.delivery(self._learnt.delivery)):
+            number, checksum, body = delivery
+            if zlib.crc32(body) != checksum:
+                self._learning.notify(
+                    f"Lessons in {self._journal.path} are damaged, and were skipped.", time.time()
+                )
+            else:
+                effect, packed = msgspec.msgpack.decode(body)
+                more = unpack(packed, Lessons)
+                if more.withdrawn and lessons.taught:  # withdrawals come first in a version
+                    break
+                # The shard drew them before it heard of these orders.
+                more.relabel(current_names(later for _, _, later in self._learning.effects(effect)))
+                lessons.extend(more)
+            self._learnt.delivery, size = number, size + len(body)
+        return lessons
 
-    def _trim(self) -> None:
-        """Labels expire with the windows that they describe."""
-        history, learning = self._history, self._learning
-        with history.transaction(), learning.transaction():
-            expired = learning.execute(
-                "SELECT sensor, era, max(start) FROM taught WHERE block <= ? GROUP BY sensor, era",
-                (removed := history.removed(history.progress()),),
-            ).fetchall()
-            learning.execute("DELETE FROM taught WHERE block <= ?", (removed,))
-            learning.execute_many("DELETE FROM spans WHERE sensor = ? AND era = ? AND end <= ?", expired)
-            if self._sweep_due:
-                old = "SELECT sensor, era FROM spans GROUP BY sensor, era HAVING max(stored) < ?"
-                for key in learning.execute(old, (time.time() - self.config.retention.age,)).fetchall():
-                    if not history.value("SELECT 1 FROM stretches WHERE sensor = ? AND era = ?", *key):
-                        learning.execute("DELETE FROM spans WHERE sensor = ? AND era = ?", key)
-
-
-NODE = Learner
+    def _obey(self) -> bool:
+        """Carry out the next order, once the labels that came before it are learnt."""
+        query = "SELECT id, batch, body FROM orders WHERE id > ? ORDER BY id LIMIT 1"
+        if not (row := self._journal.execute(query, (self._learnt.order,)).fetchone()):
+            return False
+        number, batch, body = row
+        self._order_waits_until = self._order_waits_until or time.monotonic() + _ORDER_PATIENCE
+        behind = min(self._history.progress().done) < batch or self._tutor.is_behind
+        if behind and time.monotonic() < self._order_waits_until:
+            return False
+        self._orders.carry_out(number, body)
+        self._order_waits_until = None
+        return True

@@ -20,8 +20,8 @@ _ERAS_SEARCHED = 64
 class Timelines:
     """Lives for one transaction. `changed` gathers the stretches whose windows need another look."""
 
-    def __init__(self, history: History, learning: Learning, signal: SignalSettings, now: float) -> None:
-        self._history, self._learning, self._signal, self._now = history, learning, signal, now
+    def __init__(self, history: History, learning: Learning, signal: SignalSettings) -> None:
+        self._history, self._learning, self._signal = history, learning, signal
         self._loaded: dict[tuple[str, int], tuple[float, Timeline, set[Span]]] = {}
         self._extents: dict[tuple[str, int], tuple[int, float, float] | None] = {}
         self._entered: dict[str, int] = {}
@@ -32,7 +32,8 @@ class Timelines:
         loaded_from, timeline, stored = self._loaded.get((sensor, era)) or (None, Timeline(), set())
         if loaded_from is None or since < loaded_from:
             rows = self._learning.execute(
-                """SELECT start, end, label, open FROM spans WHERE sensor = ?1 AND era = ?2 AND end >= ?3
+                """SELECT start, end, label, open, known, given FROM spans
+                   WHERE sensor = ?1 AND era = ?2 AND end >= ?3
                    AND (?4 IS NULL OR end < ?4) AND end <= ifnull(?4, 1e999) ORDER BY end""",
                 (sensor, era, since, loaded_from),
             )
@@ -41,7 +42,7 @@ class Timelines:
             self._loaded[sensor, era] = since, timeline, stored
         return timeline
 
-    def write(self, label: LabelRow) -> str | None:
+    def write(self, label: LabelRow, given: float) -> str | None:
         """Apply a label. Returns a word for its sender if it can teach nothing."""
         sensor, start, end = label.sensor, label.start, label.end
         self.enter(sensor, label.era)
@@ -54,12 +55,14 @@ class Timelines:
                 continue
             until = end if present else min(last, math.inf if end is None else end)
             if max(start, first) < (math.inf if until is None else until):
-                self._write(sensor, era, label.label, start if present else max(start, first), until)
+                self._write(
+                    sensor, era, label.label, start if present else max(start, first), until, last, given
+                )
             placed, end = True, first
             if start >= first:
                 break
         if not placed:
-            self._write(sensor, label.era, label.label, start, end)
+            self._write(sensor, label.era, label.label, start, end, -math.inf, given)
         return None if label.label is None else self._doubt(label, placed)
 
     def enter(self, sensor: str, era: int) -> None:
@@ -77,23 +80,32 @@ class Timelines:
         for span in [span for span in old.spans if span.start >= ended or span.end == math.inf]:
             old.spans.remove(span)
             if span.start < ended:
-                old.spans.append(Span(span.start, ended, span.label))
+                old.spans.append(span._replace(end=ended, open=False))
             endless = span.end == math.inf
             start = -math.inf if endless and span.start <= ended else span.start
-            self._write(sensor, era, span.label, start, None if endless else span.end)
+            self._write(sensor, era, span.label, start, None if endless else span.end, -math.inf, span.given)
 
     def save(self) -> None:
         gone, new = [], []
         for (sensor, era), (_, timeline, stored) in self._loaded.items():
             spans = set(timeline.spans)
             gone += [(sensor, era, span.end) for span in stored - spans]
-            new += [(sensor, era, *span, self._now) for span in spans - stored]
+            new += [(sensor, era, *span) for span in spans - stored]
         self._learning.execute_many("DELETE FROM spans WHERE sensor = ? AND era = ? AND end = ?", gone)
-        self._learning.execute_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)", new)
+        self._learning.execute_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?)", new)
 
-    def _write(self, sensor: str, era: int, label: str | None, start: float, end: float | None) -> None:
+    def _write(
+        self,
+        sensor: str,
+        era: int,
+        label: str | None,
+        start: float,
+        end: float | None,
+        known: float,
+        given: float,
+    ) -> None:
         timeline = self.timeline(sensor, era, start - 2 * self._signal.duration)
-        self.changed.setdefault((sensor, era), []).append(timeline.write(label, start, end))
+        self.changed.setdefault((sensor, era), []).append(timeline.write(label, start, end, known, given))
 
     def _doubt(self, label: LabelRow, placed: bool) -> str | None:
         signal, about = self._signal, f"A label {label.label!r} for sensor {label.sensor!r}"

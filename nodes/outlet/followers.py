@@ -4,17 +4,13 @@ import json
 import time
 from dataclasses import dataclass
 
-import msgspec
-import zmq
-
-from nodes.security.gate import Gate
+from nodes.security.gate import Gate, reply
 from nodes.storage.history import History, Progress
 from stream.client.sockets import Socket
 from stream.errors import InputError
 from stream.wire.predictions import Block
 from stream.wire.requests import Follow, read_request, refusal
 
-SHARD = 0
 _PAGE_WINDOWS = 4096
 _PAGE_BYTES = 2**20
 _HOLD = 1.0  # seconds; an empty answer then shows that we are alive, and lets go of readers that are not
@@ -31,8 +27,9 @@ class _Held:
 
 
 class Followers:
-    def __init__(self, socket: Socket, gate: Gate, history: History, duration: float) -> None:
+    def __init__(self, socket: Socket, gate: Gate, history: History, shard: int, duration: float) -> None:
         self.socket, self._gate, self._history, self._duration = socket, gate, history, duration
+        self._shard = shard
         self._held: dict[bytes, _Held] = {}
 
     def listen(self, progress: Progress) -> None:
@@ -46,7 +43,7 @@ class Followers:
                     raise InputError("This key is revoked, or may not read. See `sigstream keygen --list`.")
                 self._held[peer] = self._place(question, progress)
             except InputError as error:
-                self._send(peer, refusal(str(error)))
+                reply(self.socket, peer, refusal(str(error)))
 
     def answer(self, progress: Progress) -> None:
         now = time.monotonic()
@@ -59,12 +56,12 @@ class Followers:
                     "op": "page",
                     "id": held.id,
                     "after": after,
-                    "through": (SHARD, progress.epoch, held.after),
+                    "through": (self._shard, progress.epoch, held.after),
                     "missed": held.missed,
                     "duration": self._duration,
                     "blocks": blocks,
                 }
-                self._send(peer, page)
+                reply(self.socket, peer, page)
 
     def _place(self, question: Follow, progress: Progress) -> _Held:
         until, missed = time.monotonic() + _HOLD, 0
@@ -92,7 +89,3 @@ class Followers:
                 break
         held.after = through
         return blocks
-
-    def _send(self, peer: bytes, message: dict[str, object]) -> None:
-        self.socket.send(peer, zmq.SNDMORE)
-        self.socket.send(msgspec.msgpack.encode(message))

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 import msgspec
 import zmq
 
+from nodes.broadcast import Broadcast
 from nodes.node import IDLE_MS, Every, Node
-from nodes.outlet.broadcast import Broadcast
 from nodes.outlet.claims import Claims
 from nodes.outlet.followers import Followers
-from nodes.security.gate import Gate
+from nodes.security.gate import Gate, port_of, reply
 from nodes.storage.history import History, Output
 from nodes.storage.learning import Learning
 from nodes.worker.link import Answer, Claim, Granted, Lost, Stored, read_question
+from stream.client.sockets import Socket
 
 if TYPE_CHECKING:
     from nodes.outlet.webhooks import Webhook
@@ -37,37 +38,39 @@ class Outlet(Node):
         self._gate = Gate(self.context, config)
         questions = self.context.socket(zmq.ROUTER)
         questions.rcvhwm = questions.sndhwm = 8
-        self._gate.bind(questions, self._history_address(), ("read",), _QUESTION_BYTES)
-        self._followers = Followers(questions, self._gate, self._history, config.signal.duration)
-        self._broadcast = Broadcast(
-            self.context, self._gate, config, questions.getsockopt_string(zmq.LAST_ENDPOINT)
-        )
+        shard = self.place.shard if self.place else 0
+        self._followers = Followers(questions, self._gate, self._history, shard, config.signal.duration)
+        self._poller = zmq.Poller()
+        self._broadcast = None  # a shard's predictions are broadcast by the front
+        if self.place:
+            self._gate.advertise(questions, self.place, "history", ("read",), _QUESTION_BYTES)
+        else:
+            self._broadcast = Broadcast(
+                self.context, self._gate, config, self._poller, [self._bind(questions)]
+            )
         self._workers = self.context.socket(zmq.ROUTER)
         self._workers.bind(self.folder.link("outlet"))
-        self._poller = zmq.Poller()
-        for socket in (questions, self._broadcast.socket, self._gate.handshakes):
+        for socket in (questions, self._gate.handshakes):
             self._poller.register(socket, zmq.POLLIN)
 
     def step(self) -> None:
         self._poller.register(self._workers, 0 if self.fault else zmq.POLLIN)
         ready = dict(self._poller.poll(IDLE_MS))
-        self._gate.reload()
-        if self._gate.handshakes in ready:
-            self._gate.answer_handshakes()
-        if self._broadcast.admits_revoked:
-            self._poller.unregister(self._broadcast.socket)
-            self._broadcast.hang_up()
-            self._poller.register(self._broadcast.socket, zmq.POLLIN)
-        if self._broadcast.socket in ready:
-            self._broadcast.listen()
+        self._gate.tend(ready)
+        if self._broadcast:
+            self._broadcast.tend(ready)
         if self._followers.socket in ready:
             self._followers.listen(self._progress)
         before = self._progress.predicted
         answers = self._store() if self._workers in ready else []
         self._followers.answer(self._progress)
-        self._broadcast.publish(self._history, before, self._progress)
+        if self._broadcast and self._broadcast.wanted:
+            for block in self._history.blocks(before, self._progress.predicted):
+                self._broadcast.publish(
+                    block.predictions(0, self._progress.epoch, self.config.signal.duration)
+                )
         for peer, answer in answers:
-            self._workers.send_multipart([peer, msgspec.msgpack.encode(answer)])
+            reply(self._workers, peer, answer)
         if self._trim_due:
             self._trim()
             self._note_posts()
@@ -118,11 +121,14 @@ class Outlet(Node):
         )
         return math.inf if stored is None else float(stored)
 
-    def _history_address(self) -> str:
-        endpoints = self.config.endpoints
-        if endpoints.predictions.startswith("ipc://"):
-            return endpoints.history or f"{endpoints.predictions}.history"
-        return endpoints.history or f"{endpoints.predictions.rpartition(':')[0]}:*"
+    def _bind(self, questions: Socket) -> str:
+        """Returns the address to give to Subscribers."""
+        predictions, chosen = self.config.endpoints.predictions, self.config.endpoints.history
+        beside = (
+            f"{predictions}.history" if "ipc://" in predictions else f"{predictions.rpartition(':')[0]}:*"
+        )
+        self._gate.bind(questions, address := chosen or beside, ("read",), _QUESTION_BYTES)
+        return address if "ipc://" in address else f"tcp://*:{port_of(questions)}"
 
     def _start_webhooks(self) -> "list[Webhook]":
         rules = [rule for rule in self.config.alerts if rule.webhook]
@@ -149,6 +155,3 @@ class Outlet(Node):
                 "UPDATE posted SET alert = ?1 WHERE rule = ?2 AND alert < ?1",
                 (webhook.posted, webhook.rule.name),
             )
-
-
-NODE = Outlet

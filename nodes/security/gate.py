@@ -6,14 +6,17 @@ enforced, and options set after `bind` do nothing. So all of that happens here, 
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import get_args
 
+import msgspec
 import zmq
 from zmq.utils import z85
 
 from nodes.config import Config
+from nodes.place import Place
 from nodes.security.keys import EVERYTHING, Grant, Keys, Role
+from nodes.storage.folder import StateFolder
 from stream.client.sockets import Socket
 from stream.errors import InputError
 
@@ -23,8 +26,18 @@ _NOTHING = Grant("")
 log = logging.getLogger(__name__)
 
 
+def port_of(socket: Socket) -> str:
+    return socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2]
+
+
+def reply(socket: Socket, peer: bytes, message: object) -> None:
+    socket.send(peer, zmq.SNDMORE)
+    socket.send(msgspec.msgpack.encode(message))
+
+
 class Gate:
     def __init__(self, context: zmq.Context[Socket], config: Config) -> None:
+        self._config = config
         self._keys = Keys(config.security.keys) if config.security.keys else None
         self._grants: dict[str, Grant] = {}
         self._fingerprint: set[tuple[str, int]] | None = None
@@ -57,6 +70,23 @@ class Gate:
             ) from None
         return socket
 
+    def advertise(
+        self, socket: Socket, place: Place, name: str, roles: Sequence[Role], max_bytes: int
+    ) -> None:
+        """Bind one of a shard's endpoints, and leave its address for the envoy to pass on."""
+        address, note = (
+            place.address(self._config, name),
+            StateFolder(self._config.state_dir).address_file(name),
+        )
+        host, _, port = address.rpartition(":")
+        try:  # clients find it sooner at the port that it had
+            earlier = note.read_text().rpartition(":")[2] if port == "*" else port
+            self.bind(socket, f"{host}:{earlier}", roles, max_bytes)
+        except (FileNotFoundError, InputError):
+            self.bind(socket, address, roles, max_bytes)
+        note.with_suffix(".new").write_text(f"{host if place.host else 'tcp://*'}:{port_of(socket)}")
+        note.with_suffix(".new").replace(note)
+
     def receive(self, socket: Socket) -> tuple[list[bytes], Grant] | None:
         """The next message that is waiting, and what its sender may do."""
         try:
@@ -72,7 +102,13 @@ class Gate:
             return frames, EVERYTHING
         return frames, self._grants.get(str(frame.get("User-Id")), _NOTHING)
 
-    def answer_handshakes(self) -> None:
+    def tend(self, ready: Container[object]) -> None:
+        """Call it after each poll."""
+        self.reload()
+        if self.handshakes in ready:
+            self._answer_handshakes()
+
+    def _answer_handshakes(self) -> None:
         while self.handshakes.poll(0):
             _, request, domain, host, _, mechanism, *credentials = self.handshakes.recv_multipart()
             self.reload(at_once=True)  # a key made a moment ago works

@@ -1,4 +1,4 @@
-"""SQLite as every store here uses it: one writer, any readers, and a commit that is on the disk."""
+"""SQLite as every store here uses it: one writer at a time, any readers, and a commit that is on the disk."""
 
 import sqlite3
 import time
@@ -27,6 +27,7 @@ class Database:
             PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA query_only = {not write};
             PRAGMA journal_size_limit = {16 * 2**20};
         """)
+        self._begin = "BEGIN IMMEDIATE" if write else "BEGIN"
         self.execute = self._db.execute
         self.execute_many = self._db.executemany
 
@@ -44,7 +45,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Writes are all or nothing, and reads see one moment."""
-        self.execute("BEGIN")
+        self.execute(self._begin)
         try:
             yield
             self.commit()
@@ -53,6 +54,10 @@ class Database:
 
     def commit(self) -> None:
         self._db.commit()
+
+    def keep_newest(self, table: str, count: int) -> None:
+        oldest_kept = f"SELECT rowid FROM {table} ORDER BY rowid DESC LIMIT 1 OFFSET ?"
+        self.execute(f"DELETE FROM {table} WHERE rowid < ({oldest_kept})", (count - 1,))
 
     def copy_to(self, folder: Path) -> None:
         with closing(sqlite3.connect(folder / self.FILE)) as copy:

@@ -22,6 +22,12 @@ class StateFolder:
     def model_file(self, version: int) -> Path:
         return self.models / f"{version:012}.model"
 
+    def incoming_model(self, digest: str) -> Path:
+        return self.models / f"{digest}.incoming"
+
+    def shard(self, number: int) -> Path:
+        return self.path / f"shard-{number}"
+
     def model_versions(self) -> list[int]:
         """The versions that are saved whole, oldest first."""
         return sorted(int(path.stem) for path in self.models.glob("[0-9]" * 12 + ".model"))
@@ -36,6 +42,9 @@ class StateFolder:
         if not stat.S_ISDIR(facts.st_mode) or facts.st_uid != os.geteuid() or facts.st_mode & 0o077:
             raise InputError(f"{folder} must be a folder that only this user can enter. Remove it.")
         return folder / name
+
+    def address_file(self, endpoint: str) -> Path:
+        return self.socket(f"{endpoint}.address")
 
     def link(self, name: str) -> str:
         return f"ipc://{self.socket(name)}"

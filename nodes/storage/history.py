@@ -9,7 +9,6 @@
 """
 
 import math
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -22,10 +21,6 @@ from stream.wire.predictions import Block
 LANES = limits.WORKERS
 
 _BLOCK = "last, sensor, starts, version, classes, verdicts, alerts"
-
-
-def lane_of(sensor: str) -> int:
-    return zlib.crc32(sensor.encode()) % LANES
 
 
 class StretchRow(NamedTuple):
@@ -173,6 +168,11 @@ class History(Database):
         only = "" if sensors is None else "AND sensor IN (SELECT value FROM json_each(?3))"
         query = f"SELECT {_BLOCK} FROM blocks WHERE last > ?1 AND last <= ?2 {only} ORDER BY last"
         return map(Block._make, self.execute(query, (after, through, sensors)[: 3 if only else 2]))
+
+    def newest_block(self, sensor: str) -> Block | None:
+        query = f"SELECT {_BLOCK} FROM blocks WHERE sensor = ? ORDER BY era DESC, last_start DESC LIMIT 1"
+        row = self.execute(query, (sensor,)).fetchone()
+        return Block._make(row) if row else None
 
     def block_end(self, sequence: int) -> int | None:
         """The last sequence number of the first stored block that reaches `sequence`."""

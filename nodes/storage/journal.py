@@ -4,11 +4,13 @@
 2. Whatever depends on the wall clock is in it: a batch carries its arrival time, and an empty batch
    says only that time has passed. Replay therefore gives the same windows.
 3. Numbers rise by one and are never reused, so the newest batch is never trimmed.
+
+Operators' orders wait here for the learner too and, in a sharded pipeline, so do the shards' lessons.
 """
 
 import math
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -47,6 +49,9 @@ class Journal(Database):
         CREATE TABLE batches (number INTEGER PRIMARY KEY, stored REAL, checksum INTEGER, body BLOB);
         CREATE TABLE streams (stream BLOB PRIMARY KEY, taken INTEGER, refused INTEGER, reason TEXT,
             heard REAL) WITHOUT ROWID;
+        CREATE TABLE orders (id INTEGER PRIMARY KEY, token BLOB UNIQUE, batch INTEGER, body BLOB);
+        CREATE TABLE deliveries (id INTEGER PRIMARY KEY AUTOINCREMENT, checksum INTEGER, body BLOB);
+        CREATE TABLE sources (source INTEGER PRIMARY KEY, taken INTEGER);
         CREATE TABLE classes (name TEXT PRIMARY KEY) WITHOUT ROWID;
         CREATE TABLE refusals (total INTEGER PRIMARY KEY, reason TEXT UNIQUE, count INTEGER, latest REAL)
     """
@@ -65,13 +70,6 @@ class Journal(Database):
             if budget <= 0:
                 break
         return batches
-
-    def replay(self) -> Iterator[Batch]:
-        """All that is stored now. No read stays open, because that would keep the log from being reused."""
-        after, (last, _) = 0, self.newest()
-        while after < last and (batches := self.read(after, 2**20)):
-            yield from batches
-            after = batches[-1].number
 
     def cursor(self, stream: bytes) -> Cursor:
         row = self.execute(
@@ -105,9 +103,9 @@ class Journal(Database):
             for name in classes:
                 self.execute("INSERT OR IGNORE INTO classes VALUES (?)", (name,))
             if refusals:
-                self._count(refusals, batch.arrival)
+                self.count_refusals(refusals, batch.arrival)
 
-    def _count(self, refusals: Mapping[str, int], now: float) -> None:
+    def count_refusals(self, refusals: Mapping[str, int], now: float) -> None:
         total = self.rejected()
         for reason, count in refusals.items():
             total += count
@@ -116,11 +114,32 @@ class Journal(Database):
                    SET total = excluded.total, count = count + excluded.count, latest = excluded.latest""",
                 (total, reason, count, now),
             )
-        self.execute(
-            """DELETE FROM refusals
-               WHERE total NOT IN (SELECT total FROM refusals ORDER BY total DESC LIMIT ?)""",
-            (_REFUSALS_KEPT,),
-        )
+        self.keep_newest("refusals", _REFUSALS_KEPT)
+
+    def order(self, token: bytes, body: bytes, batch: int) -> int:
+        """Store an order, unless its token is known. Returns its number."""
+        query = "SELECT id FROM orders WHERE token = ?"
+        if not self.value(query, token):
+            with self.transaction():
+                self.execute("INSERT INTO orders VALUES (NULL, ?, ?, ?)", (token, batch, body))
+        return int(self.value(query, token))
+
+    def deliver(self, source: int, lessons: Iterable[tuple[int, bytes]]) -> int:
+        """Store those of a shard's numbered lessons that are new. Returns the last number taken."""
+        taken: int = self.value("SELECT taken FROM sources WHERE source = ?", source) or 0
+        if fresh := [(number, body) for number, body in lessons if number > taken]:
+            taken = fresh[-1][0]
+            with self.transaction():
+                rows = [(zlib.crc32(body), body) for _, body in fresh]
+                self.execute_many("INSERT INTO deliveries VALUES (NULL, ?, ?)", rows)
+                self.execute("REPLACE INTO sources VALUES (?, ?)", (source, taken))
+        return taken
+
+    def delivery(self, after: int) -> tuple[int, int, bytes] | None:
+        """The next one's number, checksum and body."""
+        query = "SELECT * FROM deliveries WHERE id > ? ORDER BY id LIMIT 1"
+        row: tuple[int, int, bytes] | None = self.execute(query, (after,)).fetchone()
+        return row
 
     def trim(self, processed: int, expired: float, budget: int) -> None:
         removable = min(processed, self.newest()[0] - 1)

@@ -3,32 +3,41 @@
 One commit moves the learner's place in the history, logs the lessons drawn from it and publishes
 the version that has learnt them. So each label is learnt exactly once. A whole model is too large
 to commit that often: it is saved now and then, and the lessons logged since then rebuild the rest.
+On a shard the logged lessons wait to be sent to the front, and the model is a copy of the front's.
 """
 
 import hashlib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from nodes.storage.database import Database
 from stream.errors import InputError
+from stream.wire.orders import Effect
 
 if TYPE_CHECKING:
     from stream.predictor import Predictor
 
 _NOTICES_KEPT = 20
 
+_read_effect = msgspec.msgpack.Decoder(Effect).decode
+
 
 class Learnt(msgspec.Struct):
     version: int = 0
+    frozen: bool = False  # learning goes on, but its versions are not published
     seed: str = ""  # the digest of the starting model's file
     seed_version: int = 0
-    block: int = 0  # the last prediction and label of the history that have been looked at
-    label: int = 0
     windows: int = 0
     unlearnt: int = 0
+    # The last of each that has been dealt with.
+    block: int = 0
+    label: int = 0
+    order: int = 0
+    effect: int = 0
+    delivery: int = 0
 
 
 class Learning(Database):
@@ -36,13 +45,25 @@ class Learning(Database):
     SCHEMA = """
         CREATE TABLE progress (id INTEGER PRIMARY KEY, body BLOB);
         CREATE TABLE spans (sensor TEXT, era INTEGER, start REAL, end REAL, label TEXT, open INTEGER,
-            stored REAL, PRIMARY KEY (sensor, era, end)) WITHOUT ROWID;
+            known REAL, given REAL, PRIMARY KEY (sensor, era, end)) WITHOUT ROWID;
         CREATE TABLE backlog (sensor TEXT, era INTEGER, start REAL, end REAL);
-        CREATE TABLE taught (block INTEGER PRIMARY KEY, sensor TEXT, era INTEGER, start REAL, labels BLOB);
+        CREATE TABLE taught (block INTEGER PRIMARY KEY, sensor TEXT, era INTEGER, start REAL, labels BLOB,
+            scored BLOB);
         CREATE TABLE lessons (version INTEGER PRIMARY KEY, checksum INTEGER, body BLOB);
+        CREATE TABLE versions (version INTEGER PRIMARY KEY, made REAL, note TEXT, origin INTEGER);
+        CREATE TABLE portraits (version INTEGER PRIMARY KEY, made REAL, body BLOB);
         CREATE TABLE published (id INTEGER PRIMARY KEY, version INTEGER, digest BLOB);
         CREATE TABLE parts (digest BLOB PRIMARY KEY, body BLOB);
-        CREATE TABLE notices (text TEXT UNIQUE, count INTEGER, latest REAL)
+        CREATE TABLE answers (id INTEGER PRIMARY KEY, made REAL, error TEXT, effect BLOB);
+        CREATE TABLE notices (text TEXT UNIQUE, count INTEGER, latest REAL);
+        CREATE TABLE scores (sensor TEXT, truth TEXT, predicted TEXT, count INTEGER,
+            PRIMARY KEY (sensor, truth, predicted)) WITHOUT ROWID;
+        CREATE TABLE trend (start INTEGER PRIMARY KEY, scored INTEGER, correct INTEGER);
+        CREATE TABLE drifts (id INTEGER PRIMARY KEY, stored REAL, sensor TEXT, cause TEXT, time REAL);
+        CREATE TABLE drifted (sensor TEXT PRIMARY KEY) WITHOUT ROWID;
+        CREATE TABLE requests (sensor TEXT, guess TEXT, era INTEGER, start REAL, end REAL, block INTEGER,
+            reason TEXT, rank REAL, PRIMARY KEY (sensor, guess)) WITHOUT ROWID;
+        CREATE TABLE spent (stored REAL)
     """
 
     def progress(self) -> Learnt:
@@ -58,41 +79,59 @@ class Learning(Database):
         self.execute("INSERT INTO lessons VALUES (?, ?, ?)", (version, zlib.crc32(lessons), lessons))
 
     def lessons(self, after: int) -> Iterator[tuple[int, bytes]]:
-        while row := self.execute(
-            "SELECT * FROM lessons WHERE version > ? ORDER BY version", (after,)
-        ).fetchone():
+        query = "SELECT * FROM lessons WHERE version > ? ORDER BY version LIMIT 1"
+        while row := self.execute(query, (after,)).fetchone():
             after, checksum, body = row
             if zlib.crc32(body) != checksum:
                 raise InputError(f"The lessons of model version {after} in {self.path} are damaged.")
             yield after, body
 
+    def add_version(self, version: int, made: float, note: str, origin: int | None = None) -> None:
+        self.execute("INSERT INTO versions VALUES (?, ?, ?, ?)", (version, made, note, origin or version))
+
+    def logged_bytes(self, after: int = 0) -> int:
+        return int(self.value("SELECT total(length(body)) FROM lessons WHERE version > ?", after))
+
+    def effects(self, after: int) -> list[tuple[int, float, Effect]]:
+        """What the orders since that one mean for the labels, and when each was carried out."""
+        query = "SELECT id, made, effect FROM answers WHERE id > ? AND effect NOT NULL ORDER BY id"
+        return [(number, made, _read_effect(body)) for number, made, body in self.execute(query, (after,))]
+
     def notify(self, text: str, now: float) -> None:
         """Leave a word for `status`."""
         count = self.value("SELECT count FROM notices WHERE text = ?", text) or 0
         self.execute("REPLACE INTO notices VALUES (?, ?, ?)", (text, count + 1, now))
-        self.execute(
-            "DELETE FROM notices WHERE rowid NOT IN (SELECT rowid FROM notices ORDER BY rowid DESC LIMIT ?)",
-            (_NOTICES_KEPT,),
-        )
+        self.keep_newest("notices", _NOTICES_KEPT)
 
     def notices(self) -> list[dict[str, object]]:
         rows = self.execute("SELECT * FROM notices ORDER BY rowid DESC")
         return [{"text": text, "count": count, "latest": latest} for text, count, latest in rows]
 
     def publish(self, version: int, predictor: "Predictor | None") -> None:
-        """Versions share most of their arrays, and only the new ones are written."""
         from stream.state import pack
 
         parts: dict[bytes, bytes] = {}
         root = pack([predictor], parts)
         digest = hashlib.sha256(root).digest()
-        parts[digest] = root
-        stored = {digest for (digest,) in self.execute("SELECT digest FROM parts")}
+        self.publish_parts(version, digest, parts | {digest: root})
+
+    def publish_parts(self, version: int, root: bytes, parts: Mapping[bytes, bytes | None]) -> None:
+        """Versions share most of their arrays, and only the new ones are written. The others may be None."""
+        stored = set(self.digests())
         self.execute_many("DELETE FROM parts WHERE digest = ?", [(old,) for old in stored - parts.keys()])
         self.execute_many(
             "INSERT INTO parts VALUES (?, ?)", [(new, parts[new]) for new in parts.keys() - stored]
         )
-        self.execute("REPLACE INTO published VALUES (0, ?, ?)", (version, digest))
+        self.execute("REPLACE INTO published VALUES (0, ?, ?)", (version, root))
+
+    def digests(self) -> list[bytes]:
+        return [digest for (digest,) in self.execute("SELECT digest FROM parts")]
+
+    def part(self, digest: bytes) -> bytes:
+        body: bytes = self.value("SELECT body FROM parts WHERE digest = ?", digest) or b""
+        if hashlib.sha256(body).digest() != digest:
+            raise InputError("a part fails its checksum")
+        return body
 
     def published_version(self) -> int:
         return self.value("SELECT version FROM published") or 0
@@ -106,13 +145,8 @@ class Learning(Database):
         cache.clear()
 
         def fetch(digest: bytes) -> bytes:
-            body = earlier.get(digest)
-            if body is None:
-                body = self.value("SELECT body FROM parts WHERE digest = ?", digest) or b""
-                if hashlib.sha256(body).digest() != digest:
-                    raise InputError("a part fails its checksum")
-            cache[digest] = body
-            return body
+            cache[digest] = earlier.get(digest) or self.part(digest)
+            return cache[digest]
 
         with self.transaction():
             row = self.execute("SELECT version, digest FROM published").fetchone()

@@ -7,6 +7,7 @@ import math
 import os
 import secrets
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,7 @@ def prepare_state(config: Config, holding: str = "") -> StateFolder:
             _create(folder, config)
         manifest = _manifest(config)
         _check_fit(folder, "signal", manifest)
+        _check_fit(folder, "pipeline", manifest)
         _check_databases(folder)
         with closing(Learning(folder.path, write=True)) as learning:
             learnt = learning.progress()
@@ -55,6 +57,14 @@ def prepare_state(config: Config, holding: str = "") -> StateFolder:
                 _adopt_starting_model(folder, learning, config)
                 _write_manifest(folder, manifest)
     return folder
+
+
+def with_stored_shards(config: Config) -> Config:
+    """A config that names no number of shards has as many as its state."""
+    manifest = StateFolder(config.state_dir).manifest
+    if config.shards or not manifest.exists():
+        return config
+    return dataclasses.replace(config, shards=_read_table(manifest, "pipeline").get("shards"))
 
 
 def seed_digest(config: Config) -> str:
@@ -98,6 +108,8 @@ def _adopt_starting_model(folder: StateFolder, learning: Learning, config: Confi
     learnt.seed_version = learnt.version = learnt.version + 1
     model.save(folder.model_file(learnt.version))
     with learning.transaction():
+        note = f"started from {Path(config.model.path).name}" if config.model.path else "started with nothing"
+        learning.add_version(learnt.version, time.time(), note)
         learning.publish(learnt.version, model.predictor())
         learning.set_progress(learnt)
 
@@ -106,6 +118,7 @@ def _manifest(config: Config) -> dict[str, Any]:
     model = dataclasses.asdict(config.model)
     del model["path"]
     manifest = {"format": FORMAT, "signal": dataclasses.asdict(config.signal), "model": model}
+    manifest["pipeline"] = {"shards": config.shards}
     return dict(json.loads(json.dumps(manifest, default=str)))
 
 
@@ -121,22 +134,27 @@ def _write_manifest(folder: StateFolder, manifest: dict[str, Any]) -> None:
     draft.replace(folder.manifest)
 
 
-def _check_fit(folder: StateFolder, table: str, wanted: dict[str, Any]) -> None:
+def _read_table(path: Path, table: str) -> dict[str, Any]:
     try:
-        manifest = json.loads(folder.manifest.read_bytes())
+        manifest = json.loads(path.read_bytes())
         version = manifest["format"]
         stored = dict(manifest[table]) if version == FORMAT else {}
     except (ValueError, TypeError, KeyError):
-        raise InputError(f"{folder.manifest} is damaged. {WAY_BACK}") from None
+        raise InputError(f"{path} is damaged. {WAY_BACK}") from None
     if version != FORMAT:
         raise InputError(
-            f"The state in {folder.path} has format {version}, and this release reads format {FORMAT}. "
+            f"The state in {path.parent} has format {version}, and this release reads format {FORMAT}. "
             "Upgrade sigstream."
         )
-    for key, value in stored.items():
+    return stored
+
+
+def _check_fit(folder: StateFolder, table: str, wanted: dict[str, Any]) -> None:
+    for key, value in _read_table(folder.manifest, table).items():
         if wanted[table].get(key) != value:
+            name = f"{table}.{key}".removeprefix("pipeline.")
             raise InputError(
-                f"The state in {folder.path} was made with {table}.{key} = {json.dumps(value)}, "
+                f"The state in {folder.path} was made with {name} = {json.dumps(value)}, "
                 f"but the config has {json.dumps(wanted[table].get(key))}. "
                 "Set it back, or choose a new state_dir. Nothing was changed."
             )

@@ -6,6 +6,7 @@ import numpy as np
 from nodes.config import Config
 from nodes.storage.history import AlertRow, BlockRow, History, Output
 from nodes.storage.learning import Learning
+from nodes.worker.states import States
 from stream.alerts.watcher import AlertWatcher
 from stream.arrays import Float32
 from stream.errors import InputError
@@ -13,6 +14,7 @@ from stream.predictor import Predictor, StreamScorer
 from stream.signal.pieces import Run
 from stream.signal.windows import split_run
 from stream.state import pack, unpack
+from stream.wire.predictions import CHOICE, NOVELTY, PROBABILITIES, STATE
 
 _BLOCK_WINDOWS = 512  # in one row of the history, which its readers take whole
 
@@ -30,12 +32,14 @@ class Judge:
 
     def restart(self) -> None:
         """Forget whatever may not have been stored."""
+        self._states = States(self._signal, self._history)
         self._watchers: dict[str, AlertWatcher] = {}
         # A rule that has left the config must still clear what it raised.
         self._watching = bool(self._rules or self._history.value("SELECT 1 FROM raised"))
 
     def release(self, sensor: str) -> None:
         self._scorer.release(sensor)
+        self._states.release(sensor)
         self._watchers.pop(sensor, None)
 
     def refresh(self) -> None:
@@ -60,24 +64,19 @@ class Judge:
             return
         self.refresh()
         runs = [part for run in runs for part in split_run(run, self._signal, _BLOCK_WINDOWS)]
+        version, classes = (self._version, self._predictor.classes) if self._predictor else (0, ())
+        table = np.zeros((sum(len(run.starts) for run in runs), PROBABILITIES + len(classes)), np.float32)
         if self._predictor:
             verdicts = self._scorer.score(self._predictor, runs)
-            version, classes = self._version, self._predictor.classes
-            table = np.empty((len(verdicts.choices), 2 + len(classes)), np.float32)
-            table[:, 0], table[:, 1], table[:, 2:] = (
-                verdicts.choices,
-                verdicts.novelty,
-                verdicts.probabilities,
-            )
-        else:
-            version, classes = 0, ()
-            table = np.zeros((sum(len(run.starts) for run in runs), 2), np.float32)
+            table[:, CHOICE], table[:, NOVELTY] = verdicts.choices, verdicts.novelty
+            table[:, STATE:PROBABILITIES] = self._states.follow(runs, classes, verdicts.choices.tolist())
+            table[:, PROBABILITIES:] = verdicts.probabilities
         names, first = msgspec.msgpack.encode(classes), 0
         for run in runs:
             starts = run.starts
             rows = table[first : first + len(starts)]
             first += len(starts)
-            alerts = self._watch(run, classes, rows[:, 2:], output) if self._watching else None
+            alerts = self._watch(run, classes, rows[:, PROBABILITIES:], output) if self._watching else None
             place = run.sensor, run.era, run.segment, run.index, starts.item(0), starts.item(-1)
             output.blocks.append(BlockRow(*place, starts.tobytes(), version, names, rows.tobytes(), alerts))
         if self._watching:

@@ -130,6 +130,3 @@ class Worker(Node):
         self._asked = time.monotonic()
         with suppress(zmq.Again):  # the outlet will see the hole, and say that the claim is lost
             self._outlet.send(msgspec.msgpack.encode(question), zmq.DONTWAIT)
-
-
-NODE = Worker

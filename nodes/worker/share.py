@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from nodes.storage.history import History, LabelRow, Output, Progress, SensorRow, StretchRow, lane_of
+from nodes.storage.history import History, LabelRow, Output, Progress, SensorRow, StretchRow
 from nodes.storage.journal import Batch
 from nodes.worker.judge import Judge
 from stream.errors import InputError
@@ -16,6 +16,7 @@ from stream.signal.sensor import SensorSignal
 from stream.signal.settings import SignalSettings
 from stream.state import pack, unpack
 from stream.wire.messages import Label, Mark, Samples
+from stream.wire.names import lane_of
 
 SENSORS_IN_MEMORY = 5000  # the rest wait in their checkpoints
 _FOREIGN_NAMES_CACHED = 50_000

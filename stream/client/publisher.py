@@ -60,7 +60,7 @@ class Publisher:
         self._spooled = spool is not None
         self._buffer = buffer or (_SPOOL_BYTES if self._spooled else _MEMORY_BYTES)
         self._outbox = Outbox(_open_queue(spool))
-        self._link = Link.attach(address, load_key(key), self._outbox)
+        self._link = Link.attach(address, load_key(key), self._outbox, sensor)
         self._refusals_raised = 0
         self._closed = self._warned = False
         self._pid = os.getpid()
@@ -127,7 +127,7 @@ class Publisher:
 
     def flush(self, timeout: float | None = None) -> None:
         """Return once all is stored. Raises RefusedError if any was refused, or else TimeoutError."""
-        if not self._closed and not self._link.wait(lambda: self._outbox.settled, timeout):
+        if not self._closed and not self._link.wait(self._outbox, lambda: self._outbox.settled, timeout):
             raise TimeoutError(self._delay())
         if (refused := self._outbox.refused - self._refusals_raised) > 0:
             self._refusals_raised += refused
@@ -141,7 +141,7 @@ class Publisher:
         try:
             while not self._outbox.settled:
                 before = queue.acknowledged
-                if not self._link.wait(lambda: queue.acknowledged > before, patience):  # noqa: B023
+                if not self._link.wait(self._outbox, lambda: queue.acknowledged > before, patience):  # noqa: B023
                     if self._spooled:
                         return
                     raise TimeoutError(self._delay())
@@ -185,9 +185,9 @@ class Publisher:
         def has_room() -> bool:
             return self._outbox.queue.size < self._buffer
 
-        if not self._link.wait(has_room, _WARN_AFTER):
+        if not self._link.wait(self._outbox, has_room, _WARN_AFTER):
             log.warning("%s Waiting.", self._delay())
-            self._link.wait(has_room, None)
+            self._link.wait(self._outbox, has_room, None)
 
     def _delay(self) -> str:
         queue = self._outbox.queue

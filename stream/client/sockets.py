@@ -16,7 +16,7 @@ from stream.errors import InputError, RefusedError
 Socket: TypeAlias = zmq.Socket[bytes]
 KeyPath: TypeAlias = str | os.PathLike[str] | None
 
-_HANDSHAKE_FAULTS = {
+_HANDSHAKE_FAULTS: dict[int, str] = {
     zmq.EVENT_HANDSHAKE_FAILED_AUTH: "does not allow this key: it is unlisted, revoked or lacks the role",
     zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL: "and this client disagree about keys. Use a key from "
     "`sigstream keygen` if the pipeline has keys, and none if it has not",
@@ -75,6 +75,14 @@ def connect(socket: Socket, address: str) -> Socket:
         socket.close()
         raise InputError(f'{address!r} is not an address such as "tcp://127.0.0.1:5555".') from None
     return socket
+
+
+def beside(known: str, address: str) -> str:
+    """An address with * for its host is on the host that we reach as `known`."""
+    if address.startswith("tcp://*:"):
+        host = known.rpartition(":")[0] if known.startswith("tcp://") else "tcp://127.0.0.1"
+        return address.replace("tcp://*", host)
+    return address
 
 
 def check_handshake(kind: int, address: str, key: Key | None) -> None:

@@ -19,6 +19,8 @@ class Span(NamedTuple):
     end: float
     label: str
     open: bool = False  # it was given no end, so the next label ends it
+    known: float = -math.inf  # the time of the sensor's newest sample when the label came
+    given: float = 0.0  # when it came, on the pipeline's clock
 
 
 class Timeline:
@@ -27,7 +29,9 @@ class Timeline:
     def __init__(self, spans: Iterable[Span] = ()) -> None:
         self.spans = list(spans)
 
-    def write(self, label: str | None, start: float, end: float | None) -> tuple[float, float]:
+    def write(
+        self, label: str | None, start: float, end: float | None, known: float = -math.inf, given: float = 0.0
+    ) -> tuple[float, float]:
         """Label a stretch, or erase it with None. Returns the stretch in which anything may have changed."""
         spans = self.spans
         is_open = end is None
@@ -35,7 +39,7 @@ class Timeline:
             following = bisect_right(spans, start, key=_START)
             end = spans[following].start if following < len(spans) else math.inf
         first, stop = bisect_right(spans, start, key=_END), bisect_left(spans, end, key=_START)
-        replacement = [] if label is None else [Span(start, end, label, is_open)]
+        replacement = [] if label is None else [Span(start, end, label, is_open, known, given)]
         changed_until = end
         if first < stop:
             head, tail = spans[first], spans[stop - 1]
@@ -48,8 +52,9 @@ class Timeline:
         spans[first:stop] = replacement
         return start, changed_until
 
-    def reaches(self, time: float) -> bool:
-        return bool(self.spans) and self.spans[-1].end > time
+    def touches(self, start: float, end: float) -> bool:
+        at = bisect_right(self.spans, start, key=_END)
+        return at < len(self.spans) and self.spans[at].start < end
 
     def continues(self, start: float, slack: float) -> bool:
         """Whether the span that begins at `start` carries on from one of the same class."""
@@ -66,7 +71,7 @@ class Timeline:
         stop = bisect_right(self.spans, starts.max() + signal.duration, key=_START)
         labels: list[str | None] = [None]
         begins, ends = [-math.inf], [-math.inf]
-        for start, end, label, _ in self.spans[first:stop]:
+        for start, end, label, _, _, _ in self.spans[first:stop]:
             if label == labels[-1] and start <= ends[-1] + slack:
                 ends[-1] = end
             else:
@@ -76,3 +81,8 @@ class Timeline:
         found = np.searchsorted(begins, starts + slack, side="right") - 1
         found[np.asarray(ends)[found] < starts + signal.duration - slack] = 0
         return [labels[number] for number in found.tolist()]
+
+    def came_after(self, start: float, signal: SignalSettings) -> bool:
+        """Whether a covered window was complete before its label came, so that it is a fair test."""
+        end = start + signal.duration - 0.5 / signal.rate
+        return self.spans[bisect_left(self.spans, end, key=_END)].known >= end

@@ -132,13 +132,17 @@ class Outbox:
         if self.queue.acknowledged < ack.stored <= self.queue.last:
             self.queue.drop(ack.stored)
         if ack.generation == self._generation and self.queue.acknowledged < ack.highest:
-            self._generation += 1
-            self._sent = 0
-            self._in_flight.clear()
-            self._in_flight_bytes = 0
+            self.rewind()
         self._sent = max(self._sent, self.queue.acknowledged)
         while self._in_flight and self._in_flight[0][0] <= self.queue.acknowledged:
             self._in_flight_bytes -= self._in_flight.popleft()[1]
+
+    def rewind(self) -> None:
+        """Send again all that is not acknowledged."""
+        self._generation += 1
+        self._sent = self.queue.acknowledged
+        self._in_flight.clear()
+        self._in_flight_bytes = 0
 
 
 @dataclass(slots=True)

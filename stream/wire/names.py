@@ -1,6 +1,7 @@
-"""What a sensor or a class may be called."""
+"""What a sensor or a class may be called, and where its name places a sensor."""
 
 import re
+import zlib
 
 from stream import limits
 from stream.errors import InputError
@@ -16,3 +17,12 @@ def check_name(name: object, what: str) -> str:
     if _CONTROL.search(name):
         raise InputError(f"The {what} name {name!r} holds a control character. Remove it.")
     return name
+
+
+def lane_of(sensor: str) -> int:
+    """Workers share out a shard's sensors by lane."""
+    return zlib.crc32(sensor.encode()) % limits.WORKERS
+
+
+def shard_of(sensor: str, shards: int) -> int:
+    return zlib.crc32(sensor.encode()) // limits.WORKERS % shards

@@ -1,6 +1,7 @@
 """Predictions: stored and fetched in blocks of columns, and handed to users one by one."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgpack
@@ -9,6 +10,11 @@ import numpy as np
 from stream.arrays import Float32
 
 WELCOME = b"\0sigstream"  # no sensor's topic starts with a zero byte
+
+# The columns of a block's verdicts. Classes go by number, and each one's probability follows these.
+CHOICE, NOVELTY, STATE, CHANGED, UNREST, PROBABILITIES = range(6)
+
+_new = tuple.__new__  # a NamedTuple's own constructor takes twice as long
 
 
 class Position(NamedTuple):
@@ -29,6 +35,8 @@ class Prediction(NamedTuple):
     model_version: int
     novelty: float
     unknown: bool
+    state: str | None  # follows `label` once that persists
+    changed: bool  # this window changed the state
     alerts: Sequence[dict[str, Any]]  # those that this window raised or cleared
     position: Position
 
@@ -41,40 +49,50 @@ class Block(NamedTuple):
     starts: bytes  # float64
     version: int
     classes: bytes  # msgpack list
-    verdicts: bytes  # float32 rows: the chosen class's number, novelty, then each class's probability
+    verdicts: bytes  # float32, a row for each window
     alerts: bytes | None  # msgpack list of [window's number in this block, alert]
 
-    def labels(self) -> list[str | None]:
-        classes = msgpack.unpackb(self.classes) or [None]
-        return [classes[int(choice)] for choice in self._rows()[:, 0].tolist()]
+    @property
+    def rows(self) -> Float32:
+        return np.frombuffer(self.verdicts, "<f4").reshape(len(self.starts) // 8, -1)
+
+    def names(self, column: int) -> list[str | None]:
+        """Each window's CHOICE or STATE."""
+        classes = class_names(self.classes) or (None,)
+        return [classes[int(number)] for number in self.rows[:, column].tolist()]
 
     def predictions(self, shard: int, epoch: int, duration: float) -> list[Prediction]:
-        starts = np.frombuffer(self.starts, "<f8").tolist()
-        classes = msgpack.unpackb(self.classes)
-        predictions = [
-            Prediction(
-                self.sensor,
+        starts = memoryview(self.starts).cast("d").tolist()
+        sensor, version, classes = self.sensor, self.version, class_names(self.classes)
+        predictions, number = [], self.last - len(starts)
+        for start, (choice, novelty, state, changed, _, *shares) in zip(
+            starts, self.rows.tolist(), strict=True
+        ):
+            number += 1
+            fields = (
+                sensor,
                 start,
                 start + duration,
                 classes[int(choice)] if classes else None,
                 shares[int(choice)] if classes else 0.0,
                 dict(zip(classes, shares, strict=False)),
-                self.version,
+                version,
                 novelty,
                 novelty > 1,
+                classes[int(state)] if classes else None,
+                changed > 0,
                 (),
-                Position(shard, epoch, number),
+                _new(Position, (shard, epoch, number)),
             )
-            for number, (start, (choice, novelty, *shares)) in enumerate(
-                zip(starts, self._rows().tolist(), strict=True), self.last - len(starts) + 1
-            )
-        ]
+            predictions.append(_new(Prediction, fields))
         for window, alert in msgpack.unpackb(self.alerts) if self.alerts else ():
             predictions[window] = predictions[window]._replace(alerts=(*predictions[window].alerts, alert))
         return predictions
 
-    def _rows(self) -> Float32:
-        return np.frombuffer(self.verdicts, "<f4").reshape(len(self.starts) // 8, -1)
+
+@lru_cache(maxsize=16)
+def class_names(packed: bytes) -> tuple[str, ...]:
+    return tuple(msgpack.unpackb(packed))
 
 
 def topic(sensor: str) -> bytes:

@@ -1,11 +1,12 @@
 """What a client may ask of the `ingest` and `history` endpoints."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import msgspec
 
 from stream.errors import InputError
 from stream.wire.delivery import Part
+from stream.wire.orders import Order
 
 _MOST = 2**62
 _Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=_MOST)]
@@ -13,6 +14,7 @@ _Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=_MOST)]
 
 class Data(msgspec.Struct, tag_field="op", tag="data"):
     parts: list[Part]
+    shard: int | None = None  # whom the sender takes us for
 
     def __post_init__(self) -> None:
         for part in self.parts:
@@ -28,6 +30,13 @@ class Status(msgspec.Struct, tag_field="op", tag="status"):
     pass
 
 
+class Command(msgspec.Struct, tag_field="op", tag="command"):
+    """It is carried out once, however often its token is repeated to ask how it went."""
+
+    token: Annotated[bytes, msgspec.Meta(min_length=16, max_length=16)]
+    order: Order
+
+
 class Follow(msgspec.Struct, tag_field="op", tag="follow"):
     id: _Count = 0
     after: tuple[_Count, _Count, _Count] | None = None
@@ -35,7 +44,26 @@ class Follow(msgspec.Struct, tag_field="op", tag="follow"):
     sensors: list[str] | None = None
 
 
-Request: TypeAlias = Data | Hello | Status | Follow
+class Query(msgspec.Struct, tag_field="op", tag="query"):
+    """To a shard, for a reading of its stores."""
+
+    name: str
+    arguments: list[Any]
+
+
+class Sync(msgspec.Struct, tag_field="op", tag="sync"):
+    """From a shard to the front: where it listens, what it has to teach, and what it already has."""
+
+    shard: _Count
+    source: _Count  # its epoch, in which its lessons are numbered
+    addresses: dict[str, str] | None  # None until it has a model to predict with
+    lessons: list[tuple[_Count, bytes]]
+    model: tuple[int, bytes] | None  # its version and digest
+    parts: list[bytes]
+    effect: _Count
+
+
+Request: TypeAlias = Data | Hello | Status | Command | Follow | Query | Sync
 
 _decode = msgspec.msgpack.Decoder(Request).decode
 

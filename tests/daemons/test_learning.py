@@ -2,22 +2,7 @@ import signal
 
 import numpy as np
 
-from tests.pipeline import RATE, WINDOW, take, tone, wait_for, windows_in
-
-LONG = 400  # samples, which is 8 s
-
-
-def show(publisher, kind, t0):
-    publisher.send(tone(kind, LONG, seed=int(t0)), t0=t0)
-    publisher.flush()
-
-
-def verdict(running, kind, sensor="probe"):
-    """What the pipeline now calls a fresh stretch of this kind."""
-    t0 = 1000.0 * (running.settle()["windows_predicted"] + 1)
-    with running.subscriber([sensor]) as subscriber, running.publisher(sensor) as publisher:
-        show(publisher, kind, t0)
-        return {p.label for p in take(subscriber, windows_in(LONG))}
+from tests.pipeline import LONG, RATE, WINDOW, show, take, tone, verdict, wait_for, windows_in
 
 
 def test_it_learns_from_nothing_gains_classes_and_keeps_them_over_a_restart(pipeline):
