@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -81,6 +82,11 @@ def _file_events(args: argparse.Namespace, config: "Config") -> "Iterator[Event]
         _choose_sensor(recording, args.sensor)
     rows = _rows(args, config, recording.rate or config.signal.rate)
     yield from replay(recording, config.signal, rows, args.speed * LABEL_TICK)
+    if recording.untidy and not args.channels:
+        # The pipeline counts gaps and repeats only later, so the same code counts them here.
+        from stream.recordings.windows import runs_of
+
+        deque(runs_of(recording, config.signal), 0)
     tell_remarks(recording)
 
 
@@ -120,7 +126,7 @@ def _input_events(args: argparse.Namespace, config: "Config") -> "Iterator[Event
     # read1 returns whatever has come, so a live line leaves at once and a piped file goes in blocks.
     while data := sys.stdin.buffer.read1(2**20):  # type: ignore[union-attr]
         yield from player.play(parser.feed(data), time.time())
-        for complaint in parser.complaints():
+        for complaint in parser.complaints() + player.complaints():
             tell(complaint)
     yield from player.play(parser.finish(), time.time())
     yield from player.finish()

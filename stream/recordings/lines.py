@@ -189,7 +189,7 @@ class LineParser:
                 self._header = delimiter, self._find_places(tuple(names))
             except InputError as error:
                 # Words above the first sample, parted as cells are, can only be meant as its header.
-                meant = len(names) > 1 and delimiter != " " and not all(map(is_missing, names))
+                meant = delimiter != " " and sum(not is_missing(name) for name in names) > 1
                 if meant and not (is_comment(line) or self.good or self._header):
                     self._unfit = f"The header above does not fit. {error}"
                 continue

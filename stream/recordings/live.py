@@ -4,14 +4,17 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from stream.arrays import Float64
 from stream.errors import InputError
 from stream.recordings.lines import Lines
 from stream.recordings.recording import Block
 from stream.recordings.replay import Event, Player, Samples, by_sensor
+from stream.recordings.units import measure_rate
 from stream.signal.pieces import Chunk
 from stream.signal.settings import SignalSettings
 
 LABEL_SECONDS = 1.0  # of signal, between the parts of a long label
+_WATCHED_STAMPS = 200
 
 
 class LinePlayer:
@@ -24,6 +27,7 @@ class LinePlayer:
         self._period = 1 / (rate or signal.rate)
         self._player = Player(signal, self._sensor, rate, stamped=True, label_every=LABEL_SECONDS)
         self._next: dict[str, float] = {}  # each sensor's next time, where we stamp its lines
+        self._watched: tuple[str, list[float]] | None = None  # the first stamps of the first sensor
 
     def play(self, parts: Iterable[Lines], now: float) -> Iterator[Event]:
         for lines in parts:
@@ -37,10 +41,29 @@ class LinePlayer:
                         continue
                     if lines.times is None:
                         self._stamp(sensor, own, now)
+                    else:
+                        self._watch(sensor, own.times)
                     yield from self._player.play(own)
 
     def finish(self) -> Iterator[Event]:
         return self._player.finish()
+
+    def complaints(self) -> list[str]:
+        """Says once if the stamps show another rate than the one declared."""
+        if self._watched is None or len(stamps := self._watched[1]) < _WATCHED_STAMPS:
+            return []
+        self._watched, shown = ("", []), measure_rate(np.array(stamps))
+        if shown is None or 0.8 < shown * self._period < 1.25:
+            return []
+        return [
+            f"The stamps show {shown:.3g} samples a second, not {1 / self._period:g}. "
+            "Add --rate, or --time-unit if they are not seconds."
+        ]
+
+    def _watch(self, sensor: str, times: Float64) -> None:
+        watched, stamps = self._watched = self._watched or (sensor, [])
+        if sensor == watched and len(stamps) < _WATCHED_STAMPS:
+            stamps += times.tolist()
 
     def _stamp(self, sensor: str, block: Block, now: float) -> None:
         """A label needs its samples' times, so they cannot be left to the pipeline's arrival clock."""

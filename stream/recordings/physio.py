@@ -37,26 +37,29 @@ def _blaming_the_file(name: str) -> Iterator[None]:
 
 def read_wfdb(request: Request) -> Recording:
     wfdb = _extra("wfdb", "wfdb")
-    record = str(request.path.absolute().with_suffix(""))
+    path = request.path.absolute().with_suffix(".hea")
     with _blaming_the_file("WFDB"):
-        length = wfdb.rdheader(record).sig_len
-        first = wfdb.rdrecord(record, sampto=1 if length else None)
-        names, rate = headers.distinct([name or "" for name in first.sig_name]), float(first.fs)
-    chosen = headers.choose_channels(request, names, range(len(names)), named=any(first.sig_name))
+        length = wfdb.read_header(path).n_frames
+        first = wfdb.read_record(path, layout="uniform", stop=1 if length else None)
+    signals, rate = first.metadata.signals, float(first.metadata.fs)
+    written = [signal.name or "" for signal in signals]
+    names = headers.distinct(written)
+    chosen = headers.choose_channels(request, names, range(len(names)), named=any(written))
 
     def blocks() -> Iterator[Block]:
         step = 4 * BLOCK_VALUES // len(names)  # each call parses the header again
         for start in range(0, length or 1, step):
             with _blaming_the_file("WFDB"):
-                part = wfdb.rdrecord(record, start, min(start + step, length)) if length else first
-            yield Block(as_float32(part.p_signal[:, chosen]), request.stamps(start, len(part.p_signal), rate))
+                stop = min(start + step, length) if length else None
+                values = wfdb.read_record(path, layout="uniform", start=start, stop=stop).signals.values
+            yield Block(as_float32(values[:, chosen]), request.stamps(start, len(values), rate))
 
     channels = tuple(names[place] for place in chosen)
-    details: dict[str, object] = {"units": [first.units[place] for place in chosen]}
+    details: dict[str, object] = {"units": [signals[place].units or "" for place in chosen]}
     recording = Recording(request.path, channels, blocks, request.remarks, rate, True, details=details)
-    if request.path.with_suffix(".atr").is_file():
+    if path.with_suffix(".atr").is_file():
         with _blaming_the_file("WFDB"):
-            notes = wfdb.rdann(record, "atr")
+            notes = wfdb.read_annotations(path.with_suffix(".atr"))
         # A note such as "(AFIB" starts a rhythm, which lasts until the next.
         rhythms = [
             Interval(sample / (request.settings.rate or rate), None, read_name(note[1:]))

@@ -114,6 +114,7 @@ class Recording:
     declared: bool = False  # whether a signal at another rate should resample this one
     stamped: bool = False  # whether the times are the file's own
     series: bool = False  # whether each block is a separate example
+    untidy: bool = False  # whether a replay has met uneven stamps or missing values
     sensor: str = ""  # for rows that name none
     details: dict[str, object] = field(default_factory=dict)  # how it is read, for `inspect`
 

@@ -90,6 +90,7 @@ def replay(
         for part in block.parts(step):
             yield from player.play(part)
     yield from player.finish()
+    recording.untidy = player.untidy and not recording.series
 
 
 class Player:
@@ -101,13 +102,17 @@ class Player:
         self._spans: dict[str, Spans] = {}
         self._newest: dict[str, float] = {}
         self._marker: dict[str, str | None] = {}
+        self.untidy = False
 
     def play(self, block: Block) -> Iterator[Event]:
         for sensor, part in by_sensor(block, self._sensor):
             if sensor not in self._spans:
                 self._spans[sensor] = Spans(sensor, self._rate or self._signal.rate, self._signal)
             # A label means the newest samples at its time, so it must leave before the clock steps back.
-            steps = np.diff(part.times, prepend=self._newest.get(sensor, -np.inf))
+            period = 1 / (self._rate or self._signal.rate)
+            steps = np.diff(part.times, prepend=self._newest.get(sensor, part.times[0] - period))
+            even = 0.5 * period < steps.min() and steps.max() < 1.5 * period
+            self.untidy = self.untidy or not (even and np.isfinite(part.samples).all())
             back = np.flatnonzero(steps < -self._signal.reorder).tolist()
             self._newest[sensor] = part.times[-1]
             for count, (first, last) in enumerate(pairwise([0, *back, len(steps)])):

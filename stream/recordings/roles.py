@@ -29,9 +29,9 @@ _INDEX_WORDS = _set("index idx i n no nr num number id row sample samples seq se
 _INDEX_WORDS += _set("packet frame record tick ticks step")
 LABELS = _set("label labels class classname classlabel activity activityid activitylabel gesture annotation")
 _MAYBE_LABELS = _set("target category anomaly fault condition state status")
-_SENSORS = _set("sensor sensorid sensorname device deviceid")
+_SENSORS = _set("sensor sensorid sensorname device deviceid devicename node nodeid machine machineid mac id")
 _MARKERS = _set("marker markers markerchannel event events trigger stim stimulus")
-_IDENTIFIERS = _set("subject subjectid user userid participant session trial id changepoint notused unused")
+_IDENTIFIERS = _set("subject subjectid user userid participant session trial changepoint notused unused")
 
 
 @dataclass
@@ -180,7 +180,8 @@ def assign_roles(columns: list[Column], header: headers.Header, request: Request
 def _names_sensors(column: Column, others: list[Column]) -> bool:
     """A column called "sensor" may also hold a sensor's readings, and a "device" may be a mere remark."""
     if column.key != "sensor":
-        return column.categorical and len(arrow.coded(column.head)[0]) > 2
+        count = len(arrow.coded(column.head)[0]) - 1
+        return column.whole and 1 < count <= len(column.head) / (4 if column.key == "id" else 1)
     alone = not any(other.numeric and not other.tells_time for other in others if other is not column)
     return not column.numeric or (column.whole and not alone)
 

@@ -18,6 +18,7 @@ from stream.recordings.roles import Column, Roles, assign_roles
 
 _LEAST_ROWS = 10_000  # in a block; the first must be long enough to show the rate
 _MOST_VALUES = 2**22
+_COARSEST = 2.0  # seconds between shared stamps; a longer pause is a gap, and not a burst
 
 
 class Table(ABC):
@@ -130,14 +131,16 @@ class _Reader:
             if note:
                 self.request.remarks.note(note)
             self.stamps.unit, times = unit, units.in_seconds(times, unit)
-        rate = units.measure_rate(times)
-        if rate is None and len(times) > 1000:
-            raise InputError(
-                f"{self.table.names[column.place]!r} does not rise. Sort the rows from oldest to newest, "
-                "or name another column with --time-column."
-            )
-        if len(times) > 2 and np.mean(np.diff(times) < 0) > 0.8:
+        rate, steps = units.measure_rate(times), np.diff(times)
+        if len(times) > 2 and np.mean(steps < 0) > 0.8:
             raise InputError("Its newest rows come first. Sort them from oldest to newest.")
+        coarse = rate and np.mean(steps == 0) > 0.4 and steps[steps > 0].min() > _COARSEST
+        if coarse or (rate is None and len(times) > 1000):
+            raise InputError(
+                f"{self.table.names[column.place]!r} seldom rises. If a spreadsheet has rounded the stamps, "
+                "save them in full or add --time-column none. If the rows are of several sensors, add "
+                "--sensor-column."
+            )
         return rate and units.rounded_rate(rate, len(times))
 
     def _first_times(self) -> Float64:

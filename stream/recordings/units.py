@@ -80,7 +80,7 @@ def measure_rate(stamps: Float64) -> float | None:
     if not (steps > 0).any():
         return None
     usual = np.median(steps)
-    if usual > 0 and np.mean(np.abs(steps - usual) < 0.4 * usual) >= 0.8:
+    if usual > 0 and np.mean(np.abs(steps - usual) < 0.4 * usual) >= 0.8 and not _in_bursts(steps, usual):
         steps = steps[(steps > -usual) & (steps < 3.5 * usual)]
         periods = np.round(steps / steps[np.abs(steps - usual) < 0.5 * usual].mean())
         if (total := steps.sum()) > 0:
@@ -94,6 +94,15 @@ def measure_rate(stamps: Float64) -> float | None:
     between = steps[pauses[0] : pauses[-1]] if len(pauses) > 1 else steps
     between = between[np.abs(between) <= longest]
     return float(len(between) / between.sum()) if between.sum() > 0 else None
+
+
+def _in_bursts(steps: Float64, usual: float) -> bool:
+    """Whether even steps are only the pace at which a receiver stamps the samples of one packet."""
+    pauses = steps[steps > 3.5 * usual]
+    if len(pauses) < 3:
+        return False
+    busy = usual * len(steps) / (np.median(pauses) * len(pauses))
+    return bool(busy < (0.5 if len(pauses) > 0.03 * len(steps) else 0.02))
 
 
 def rounded_rate(rate: float, count: int) -> float:

@@ -18,6 +18,7 @@ from stream.signal.sensor import SensorSignal
 from stream.signal.settings import SignalSettings
 from stream.signal.windows import windows_of
 
+_NAMED_PROBLEMS = 5
 _BATCH_VALUES = 2**18  # samples x channels between drains
 _COPY_VALUES = 2**22  # overlapping windows take far more room than their samples, so few are copied at once
 
@@ -106,20 +107,22 @@ class _Cutter:
 
     def _remark(self, any_window: bool) -> None:
         remarks, totals = self._recording.remarks, defaultdict[str, int](int)
+        named = 0
         for sensor, signal in self._signals.items():
-            if signal.problem:
-                remarks.note(f"{sensor}: {signal.problem}")
+            if (problem := signal.problem) and (named := named + 1) <= _NAMED_PROBLEMS:
+                remarks.note(problem if len(self._signals) == 1 else f"{sensor}: {problem}")
             for name, count in signal.counts.items():
                 totals[name] += count
+        if self._recording.series:
+            totals.pop("gaps", None)  # the pauses between its series
         counted = [f"{name.replace('_', ' ')} {count:,}" for name, count in totals.items() if count]
-        if counted and not self._recording.series:
+        if named > _NAMED_PROBLEMS:
+            remarks.note(f"{named - _NAMED_PROBLEMS:,} more sensors have such problems.")
+        if counted:
             remarks.note(f"Counted: {', '.join(counted)}.")
         if not any_window:
-            fix = (
-                "Mark events with labels or --marker-column"
-                if self._settings.events
-                else "Shorten signal.window"
-            )
+            events = self._settings.events
+            fix = "Mark events with labels or --marker-column" if events else "Shorten signal.window"
             remarks.note(f"It gives no window of {self._settings.window} unbroken samples. {fix}.")
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from stream.recordings.lines import LineParser
+from stream.recordings.live import LinePlayer
 from stream.recordings.settings import RecordingSettings
-from tests.recordings.helpers import COUNT, EPOCH, LABELS, RATE, VALUES, table
+from tests.recordings.helpers import COUNT, EPOCH, LABELS, RATE, VALUES, signal, table
 
 # The text, and whether it has times and labels.
 FORMS = {
@@ -79,6 +80,15 @@ def test_rows_below_a_header_of_other_channels_are_not_taken():
 def test_options_place_the_time_in_bare_lines():
     _, (part,) = parse("1000,1,2\n1020,3,4\n", time_column="1", time_unit="ms")
     assert (part.times.tolist(), part.samples.tolist()) == ([1, 1.02], [[1, 2], [3, 4]])
+
+
+@pytest.mark.parametrize(("step", "said"), [(0.02, 0), (20, 1)])
+def test_stamps_in_another_unit_are_pointed_out_once(step, said):
+    player, complaints = LinePlayer(signal(), "pump", None), []
+    for part in parse("time,ax,ay\n" + "".join(f"{n * step},1,2\n" for n in range(500)), 100)[1]:
+        list(player.play([part], 0.0))
+        complaints += player.complaints()
+    assert ["--time-unit" in complaint for complaint in complaints] == [True] * said
 
 
 def test_finish_ends_one_message_and_leaves_room_for_the_next():

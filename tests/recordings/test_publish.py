@@ -7,7 +7,6 @@ import sys
 from operator import itemgetter
 
 import numpy as np
-import pytest
 
 from tests.pipeline import take, windows_in
 from tests.recordings.helpers import EPOCH, untidy_times, write_csv
@@ -30,6 +29,7 @@ def test_the_daemons_predict_what_classify_does(tmp_path, pipeline):
     assert len(offline) > 150
     said = running.command("publish", path, "--speed", 0, "--no-labels", *NAMES).stderr
     assert "3,200 samples of 2 sensors." in said
+    assert "Counted: gaps 2, bridged" in said
     running.wait_for(windows_predicted=len(offline))
     assert running.settle()["windows_learnt"] == 0
     (names, numbers), (live_names, live_numbers) = verdicts(offline), verdicts(running.export("predictions"))
@@ -41,19 +41,16 @@ def test_the_daemons_predict_what_classify_does(tmp_path, pipeline):
     assert "1,600 samples of 1 sensor." in said
 
 
-@pytest.mark.parametrize("source", ["file", "standard input"])
-def test_labels_teach_the_windows_that_train_takes(tmp_path, pipeline, source):
-    running = pipeline()
+def test_labels_teach_the_windows_that_train_takes(tmp_path, pipeline):
+    running, count = pipeline(), 2 * windows_in(400)
     # The logger restarts, so both classes have the same times.
     path = write_csv(tmp_path / "log.csv", KINDS, np.tile(np.arange(400) / 50, 2))
-    assert (
-        f"Fitting {2 * windows_in(400)} "
-        in running.command("train", path, "--out", tmp_path / "m", *NAMES).stderr
-    )
-    words = [path, "--speed", 50] if source == "file" else ["-"]
-    running.command("publish", *words, "--sensor", "pump", *NAMES, input=path.read_text())
-    running.wait_for(windows_learnt=2 * windows_in(400))
-    assert running.settle()["windows_learnt"] == 2 * windows_in(400)
+    assert f"Fitting {count} " in running.command("train", path, "--out", tmp_path / "m", *NAMES).stderr
+    running.command("publish", path, "--speed", 50, *NAMES)
+    running.wait_for(windows_learnt=count)
+    running.command("publish", "-", "--sensor", "piped", *NAMES, input=path.read_text())
+    running.wait_for(windows_learnt=2 * count)
+    assert running.settle()["windows_learnt"] == 2 * count
 
 
 def test_live_lines_leave_at_once_and_bad_ones_are_named(pipeline):
