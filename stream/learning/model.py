@@ -103,7 +103,7 @@ class Model:
         channels = self.signal.channels if self.signal else tuple(f"ch{n}" for n in range(windows.shape[1]))
         rate = self.signal.rate if self.signal else None
         self.space, features = fit_space(
-            inputs_for(self.kind, self.inputs), windows, channels, rate, self.seed
+            inputs_for(self.kind, self.inputs), windows, channels, rate, self.seed, targets
         )
         self.built_from, self.counts = len(windows), np.zeros(0)
         self.head = build_head(self.kind, self.options, self.seed, self.shape)

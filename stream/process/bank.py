@@ -30,7 +30,7 @@ class Bank:
     taps: Integers  # (taps, 2): a channel and a lag
     weights: Float32  # (taps, LANES)
     groups: Integers  # (groups, 3): first tap, the tap after the last, and the count of positions
-    thresholds: Float32  # (groups, LANES)
+    levels: Float32  # (groups, 2, LANES): each neuron's bias and threshold
 
     def __post_init__(self) -> None:
         # The loops check no bounds, so a bank from a file must prove here that it needs none.
@@ -38,8 +38,8 @@ class Bank:
         channels, lags = self.taps.T
         if not (
             self.weights.shape == (len(self.taps), LANES)
-            and self.thresholds.shape == (len(self.groups), LANES)
-            and self.weights.dtype == self.thresholds.dtype == np.float32
+            and self.levels.shape == (len(self.groups), 2, LANES)
+            and self.weights.dtype == self.levels.dtype == np.float32
             and np.array_equal(np.r_[first, len(self.taps)], np.r_[0, last])
             and min(counts.min(), (last - first).min()) > 0
             and 0 <= channels.min() <= channels.max() < len(self.centres)
@@ -49,7 +49,7 @@ class Bank:
 
     @property
     def width(self) -> int:
-        return POOLS * self.thresholds.size
+        return POOLS * LANES * len(self.groups)
 
     def features(self, windows: Float32) -> Float32:
         """(windows, width) from (windows, channels, samples)."""
@@ -75,7 +75,7 @@ class Bank:
         signal.clip(-LIMIT, LIMIT, out=signal)
         offsets = self.taps[:, 0] * signal.shape[1] + self.taps[:, 1]
         pools = features.reshape(len(features), POOLS, -1)
-        pool_runs(signal, runs, hop, offsets, self.weights, self.groups, self.thresholds, caches, pools)
+        pool_runs(signal, runs, hop, offsets, self.weights, self.groups, self.levels, caches, pools)
         magnitudes = pools[:, 1]
         magnitudes += np.float32(MAGNITUDE_FLOOR * self.window)
         np.log(magnitudes, out=magnitudes)

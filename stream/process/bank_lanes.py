@@ -118,6 +118,17 @@ def exceeds(builder: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def signed_root(_: Any, a: Any) -> Any:
+    """√|a|, with the sign of a."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        root = _call(builder, "sqrt", _call(builder, "fabs", *values))
+        return _call(builder, "copysign", root, *values)
+
+    return _lanes(a), emit
+
+
+@intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a · b + c"""
     return _lanes(a, b, c), lambda context, builder, signature, values: _call(builder, "fmuladd", *values)

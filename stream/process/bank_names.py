@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream.process.bank import Bank
+from stream.process.bank_lanes import LANES
 
 SPECTRUM_POINTS = 64
 
@@ -21,7 +22,7 @@ def describe_bank(bank: Bank, channels: Sequence[str], rate: float | None) -> li
     """One entry for each column of `bank.features`."""
     neurons = [
         _describe_neuron(bank, group, lane, channels, rate)
-        for group, lane in np.ndindex(bank.thresholds.shape)
+        for group, lane in np.ndindex(len(bank.groups), LANES)
     ]
     return [feature for pool in zip(*neurons, strict=True) for feature in pool]
 

@@ -27,12 +27,13 @@ from stream.process.bank_lanes import (
     load,
     multiply_add,
     repeat,
+    signed_root,
     store,
 )
 
 POOLS = 3  # time above the threshold, summed magnitude, peak
 SLOT = POOLS * LANES
-STRIDE = 8  # positions computed together, which hides the latency of a multiply-add
+STRIDE = 4  # positions computed together: enough to hide latency, and their sums fit AVX2's registers
 LIMIT = 1e4  # standardised samples are clipped here, so that no sum overflows
 
 
@@ -65,23 +66,24 @@ def _write(array: Float32, at: int, pool: Any, step: int) -> None:
 
 
 @njit(inline="always")
+def _emit(pools: Float32, at: int, pool: Any, step: int) -> None:
+    _write(pools, at, (pool[0], pool[1], signed_root(pool[2])), step)  # peaks have long tails
+
+
+@njit(inline="always")
 def _pool(signal: Float32, offsets: Integers, weights: Float32, group: Any, start: int, stop: int) -> Any:
     """Pool one group's responses at the positions from `start` to `stop`."""
-    first, last, threshold = group
+    first, last, bias, threshold = group
     pool = _nothing()
     for position in range(start, stop, STRIDE):
-        r0 = r1 = r2 = r3 = r4 = r5 = r6 = r7 = fill(0.0)
+        r0 = r1 = r2 = r3 = bias
         for tap in range(first, last):
             weight, at = load(weights, tap * LANES), position + offsets[np.uintp(tap)]
             r0 = multiply_add(weight, repeat(signal, at), r0)
             r1 = multiply_add(weight, repeat(signal, at + 1), r1)
             r2 = multiply_add(weight, repeat(signal, at + 2), r2)
             r3 = multiply_add(weight, repeat(signal, at + 3), r3)
-            r4 = multiply_add(weight, repeat(signal, at + 4), r4)
-            r5 = multiply_add(weight, repeat(signal, at + 5), r5)
-            r6 = multiply_add(weight, repeat(signal, at + 6), r6)
-            r7 = multiply_add(weight, repeat(signal, at + 7), r7)
-        responses = (r0, r1, r2, r3, r4, r5, r6, r7)
+        responses = (r0, r1, r2, r3)
         for step in range(STRIDE):
             if position + step < stop:
                 pool = _include(pool, responses[step], threshold)
@@ -96,7 +98,7 @@ def pool_runs(
     offsets: Integers,
     weights: Float32,
     groups: Integers,
-    thresholds: Float32,
+    levels: Float32,
     caches: Float32,
     pools: Float32,
 ) -> None:
@@ -111,13 +113,14 @@ def pool_runs(
         running_at = slot * caches.shape[1]
         for number in range(len(groups)):
             count = groups[number, 2]
-            group = groups[number, 0], groups[number, 1], load(thresholds, number * LANES)
+            bias, threshold = load(levels, 2 * number * LANES), load(levels, (2 * number + 1) * LANES)
+            group = groups[number, 0], groups[number, 1], bias, threshold
             out = row * POOLS * neurons + number * LANES
             if count <= hop:  # these windows share no response
                 for window in range(windows):
                     start = origin + window * hop
                     pool = _pool(signal, offsets, weights, group, start, start + count)
-                    _write(pools, out + window * POOLS * neurons, pool, neurons)
+                    _emit(pools, out + window * POOLS * neurons, pool, neurons)
                 continue
             panes, tail = divmod(count, hop)
             tails_at, wholes_at = running_at + SLOT, running_at + (1 + panes) * SLOT
@@ -133,7 +136,7 @@ def pool_runs(
                 running = _merge(running, whole)
                 if window >= 0:
                     pool = _merge(_read(caches, tails_at + pane * SLOT), running)
-                    _write(pools, out + window * POOLS * neurons, pool, neurons)
+                    _emit(pools, out + window * POOLS * neurons, pool, neurons)
                 _write(caches, tails_at + pane * SLOT, end, LANES)
                 _write(caches, wholes_at + pane * SLOT, whole, LANES)
                 pane += 1

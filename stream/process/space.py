@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream.arrays import Float32
+from stream.arrays import Float32, Float64, Integers
 from stream.process.bank import Bank
 from stream.process.bank_draw import draw_bank
 from stream.process.bank_names import Feature, describe_bank
@@ -16,6 +16,7 @@ from stream.process.inputs import ProcessInput, fit_input
 from stream.state import storable
 
 CLIP = 6.0  # standard deviations; one wild feature must not outvote the rest
+SAMPLE_ROWS = 1024
 
 
 @storable
@@ -30,17 +31,17 @@ class Space:
     others: tuple[ProcessInput, ...]
     centres: Float32
     gains: Float32
+    bounds: Float32
 
     def features(self, windows: Float32) -> Float32:
         return self.standardise(_measure(self.bank, self.others, windows))
 
     def standardise(self, raw: Float32) -> Float32:
         """In place. The bank's columns come first."""
-        bound = CLIP / len(self.centres) ** 0.5
         with np.errstate(over="ignore"):
             raw -= self.centres
             raw *= self.gains
-        return raw.clip(-bound, bound, out=raw)
+        return np.maximum(np.minimum(raw, self.bounds, out=raw), -self.bounds, out=raw)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -49,23 +50,41 @@ class Space:
     def describe(self) -> list[Feature]:
         """What each column measures."""
         features = describe_bank(self.bank, self.channels, self.rate) if self.bank else []
-        return features + [Feature(name) for other in self.others for name in other.names]
+        return features + [one for other in self.others for one in other.describe(self.channels, self.rate)]
 
 
 def fit_space(
-    inputs: Sequence[str], windows: Float32, channels: tuple[str, ...], rate: float | None, seed: int
+    inputs: Sequence[str],
+    windows: Float32,
+    channels: tuple[str, ...],
+    rate: float | None,
+    seed: int,
+    targets: Integers | None = None,
 ) -> tuple[Space, Float32]:
     """A space that suits these windows, and their features in it."""
     rng = np.random.default_rng(seed)
     bank = draw_bank(windows, rng) if "bank" in inputs else None
-    others = tuple(fit_input(name, windows, channels, rate, rng) for name in inputs if name != "bank")
+    others = tuple(fit_input(name, windows) for name in inputs if name != "bank")
     raw = _measure(bank, others, windows)
-    sample = raw[:: 1 + len(raw) // 2048].astype(np.float64)
+    rows = rng.permutation(len(raw))[:SAMPLE_ROWS]
+    sample = raw[rows].astype(np.float64)
     centres, spreads = sample.mean(axis=0), sample.std(axis=0)
     spreads = np.where(spreads > 1e-5 * np.abs(centres) + 1e-30, spreads, 1.0)
-    gains = (1 / (spreads * len(centres) ** 0.5)).astype(np.float32)
-    space = Space(channels, windows.shape[2], rate, bank, others, centres.astype(np.float32), gains)
+    scales = np.full(len(centres), len(centres) ** -0.5)
+    if bank and targets is not None:
+        scales[: bank.width] *= _steadiness(((sample - centres) / spreads)[:, : bank.width], targets[rows])
+    arrays = (array.astype(np.float32) for array in (centres, scales / spreads, CLIP * scales))
+    space = Space(channels, windows.shape[2], rate, bank, others, *arrays)
     return space, space.standardise(raw)
+
+
+def _steadiness(standard: Float64, targets: Integers) -> Float64:
+    """More weight for the features that vary little within a class. The mean square is 1."""
+    members = np.unique(targets)[:, None] == targets
+    between = (np.square(members @ standard) / members.sum(axis=1, keepdims=True)).sum(axis=0) / len(targets)
+    weights = 1 / (1.05 - between)
+    steadiness: Float64 = np.sqrt(weights / weights.mean())
+    return steadiness
 
 
 def _measure(bank: Bank | None, others: Sequence[ProcessInput], windows: Float32) -> Float32:
