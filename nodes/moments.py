@@ -1,15 +1,14 @@
 """Finds the one window that a user points at, in a recording or in a pipeline's history."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from nodes.config import Config
-from nodes.learner.samples import cut_lessons
-from nodes.storage.history import History
-from stream.arrays import Float32, Float64
+from nodes.queries.windows import window_near
+from nodes.reader import Reader
+from stream.arrays import Float32
 from stream.errors import InputError, suggest
 from stream.recordings.recording import Recording
 from stream.recordings.windows import runs_of
@@ -29,7 +28,7 @@ def recorded_window(
     """The window that starts nearest to `at`, or else the last."""
     nearest: dict[str, Found] = {}
     for run in (run for recording in recordings for runs in runs_of(recording, signal) for run in runs):
-        row, best = _nearest(run.starts, at), nearest.get(run.sensor)
+        row, best = -1 if at is None else np.abs(run.starts - at).argmin(), nearest.get(run.sensor)
         if at is None or best is None or abs(run.starts[row] - at) <= abs(best.start - at):
             nearest[run.sensor] = Found(
                 run.sensor, float(run.starts[row]), windows_of(run, signal)[row].copy()
@@ -46,29 +45,11 @@ def recorded_window(
 
 def stored_window(config: Config, sensor: str, at: float | None) -> Found:
     """Likewise, among the windows that the pipeline has predicted."""
-    signal, folder = config.signal, Path(config.state_dir)
-    if not (folder / History.FILE).exists():
-        raise InputError(f"No pipeline has run in {folder}. Give a recording to explain.")
-    history = History(folder)
-    distance = "0" if at is None else "max(start - :at, :at - last_start, 0)"
-    row = history.execute(
-        f"""SELECT era, segment, first, starts FROM blocks WHERE sensor = :sensor
-            ORDER BY {distance}, last DESC LIMIT 1""",
-        {"sensor": sensor, "at": at},
-    ).fetchone()
-    if row is None:
-        raise InputError(f"No window of {sensor!r} is stored. `sigstream status` lists the sensors.")
-    (era, segment, first), starts = row[:3], np.frombuffer(row[3], "<f8")
-    start = float(starts[number := _nearest(starts, at)])
-    for lesson in cut_lessons(
-        history, signal, (sensor, era, segment), [(first + number * signal.hop, start, "")]
-    ):
-        return _check_near(Found(sensor, start, lesson.samples.T), signal, at)
-    raise InputError(f"The samples of {sensor!r} at {start:.3f} s have expired. Choose a later time.")
-
-
-def _nearest(starts: Float64, at: float | None) -> int:
-    return len(starts) - 1 if at is None else int(np.abs(starts - at).argmin())
+    stored = Reader(config).source_of(sensor).ask(window_near, sensor, at)
+    if stored is None:
+        raise InputError(f"No window of {sensor!r} is stored. Check the name, and `retention` in the config.")
+    samples = np.frombuffer(stored[1], "<f4").reshape(config.signal.window, -1)
+    return _check_near(Found(sensor, stored[0], samples.T), config.signal, at)
 
 
 def _check_near(found: Found, signal: SignalSettings, at: float | None) -> Found:

@@ -1,10 +1,13 @@
 """Starts each node in a process of its own, and starts it again when it dies or hangs."""
 
+import fcntl
 import logging
 import os
 import select
+import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -17,6 +20,7 @@ from nodes.place import Place
 from nodes.pulse import notify
 from nodes.roles import node_names
 from nodes.security.keys import Keys
+from nodes.storage.database import describe
 from nodes.storage.folder import StateFolder
 from nodes.storage.prepare import prepare_state
 from stream.errors import InputError
@@ -102,9 +106,9 @@ def supervise(whole: Config, place: Place | None, shards_too: bool, on_ready: Ca
             f"A pipeline is already running on {folder.path}. Stop it, or choose another state_dir."
         )
     with lock:
-        prepare_state(config)
+        _prepare(config)
         # A restarted node must match its fellows, whatever has been typed into the config since.
-        frozen = folder.socket("config")
+        frozen = folder.note("config")
         freeze_config(whole, frozen)
         program, flags = [sys.executable, "-P", "-m", "nodes"], [str(frozen), "--supervised"]
         where = place.flags if place else []
@@ -115,11 +119,27 @@ def supervise(whole: Config, place: Place | None, shards_too: bool, on_ready: Ca
         for shard in range(config.shards or 0) if shards_too and not place else ():
             children.append(Child(f"shard-{shard}", [*program, "run", *flags, "--shard", str(shard)], folder))
         try:
-            return _watch(children, stops, on_ready)
+            status = _watch(children, stops, on_ready)
         finally:
             notify("STOPPING=1")
             _stop(children[:1])  # ingest or the front first, so that the others can finish what it stored
             _stop(children[1:])
+        if all(child.ever_ready for child in children):  # or else the sockets may be those of other nodes
+            shutil.rmtree(folder.sockets)
+        return status
+
+
+def _prepare(config: Config) -> None:
+    try:
+        prepare_state(config)
+    except sqlite3.Error as error:
+        raise OSError(describe(error, config.state_dir) or repr(error)) from None
+    if (disk := shutil.disk_usage(config.state_dir).total) < config.retention.size:
+        log.warning(
+            "The disk that holds %s has %.2g GB in all, so it may fill up. Set retention.size below that.",
+            config.state_dir,
+            disk / 1e9,
+        )
 
 
 def _watch(children: list[Child], stops: list[int], on_ready: Callable[[], None]) -> int:
@@ -165,6 +185,10 @@ def _stop(children: list[Child]) -> None:
 
 def die_with_parent() -> None:
     """End this process when its standard input closes."""
+
+    # On Linux the closing also sends SIGIO, which ends even a process whose threads cannot run.
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
 
     def wait() -> None:
         while os.read(0, 1):

@@ -1,8 +1,6 @@
 """Users' text stays text, in a terminal and in a spreadsheet."""
 
-import csv
-import sys
-from typing import Any
+_UNITS = (86400, "d"), (3600, "h"), (60, "min")
 
 
 def printable(text: str) -> str:
@@ -17,6 +15,6 @@ def cell(text: str) -> str:
     return f"'{text}"
 
 
-def csv_output() -> Any:
-    """A CSV writer on standard output."""
-    return csv.writer(sys.stdout, lineterminator="\n")
+def age(seconds: float) -> str:
+    size, unit = next((pair for pair in _UNITS if seconds >= 2 * pair[0]), (1, "s"))
+    return f"{max(seconds, 0) / size:.0f} {unit}"

@@ -47,7 +47,7 @@ def pack(value: object, shared: dict[bytes, bytes] | None = None) -> bytes:
             shared[digest] = data
             return msgpack.ExtType(_REFERENCE, digest)
         if _classes.get(type(item).__name__) is type(item):
-            fields = {name: getattr(item, name) for name in _field_names(type(item))}
+            fields = {name: getattr(item, name) for name in _field_names(type(item).__name__)}
             return msgpack.ExtType(_RECORD, pack([type(item).__name__, fields], shared))
         raise TypeError(f"{type(item).__name__} is not storable")
 
@@ -56,8 +56,8 @@ def pack(value: object, shared: dict[bytes, bytes] | None = None) -> bytes:
 
 
 @cache
-def _field_names(kind: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind) if field.init]
+def _field_names(name: str) -> list[str]:
+    return [field.name for field in dataclasses.fields(_classes[name]) if field.init]
 
 
 def unpack(data: bytes, kind: type[T], fetch: Callable[[bytes], bytes] | None = None) -> T:

@@ -43,6 +43,14 @@ def wait_for(condition, timeout=60):
     return value
 
 
+def is_alive(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
 def take(subscriber, count):
     predictions = [subscriber.receive(60) for _ in range(count)]
     assert all(predictions)
@@ -172,4 +180,6 @@ class Pipeline:
     def kill(self, name, how=signal.SIGKILL):
         pid = self.pid(name)
         os.kill(pid, how)
+        if how == signal.SIGKILL:
+            wait_for(lambda: not is_alive(pid))
         return pid

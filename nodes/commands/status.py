@@ -7,7 +7,7 @@ from typing import Any
 
 from nodes.config import Config, load_config
 from nodes.overview import fetch_status
-from nodes.text import printable
+from nodes.text import age, printable
 
 _SENSORS_SHOWN = 20
 _NEWS_SHOWN = 5
@@ -77,8 +77,4 @@ def _lines(status: dict[str, Any]) -> Iterator[str]:
 
 
 def _age(moment: float) -> str:
-    seconds = max(0.0, time.time() - moment)
-    size, unit = next(
-        (pair for pair in ((86400, "d"), (3600, "h"), (60, "min")) if seconds >= 2 * pair[0]), (1, "s")
-    )
-    return f"{seconds / size:.0f} {unit}"
+    return age(time.time() - moment)

@@ -27,7 +27,7 @@ class Front(Node):
         self._journal, self._learning = Journal(self.folder.path, write=True), Learning(self.folder.path)
         self._desk = Desk(config, None, self.context, self._journal)
         self._desk.shards = [None] * (config.shards or 0)
-        self._intake = Intake(config, None, set(), has_samples=lambda sensor: True)  # its shard will tell
+        self._intake = Intake(config, None, None)
         self._trim_due = Every(0.5)
         self._gate, self._poller = Gate(self.context, config), zmq.Poller()
         self._requests, self._bare = self.context.socket(zmq.ROUTER), self.context.socket(zmq.PULL)

@@ -1,12 +1,12 @@
 """Deciding which messages enter the journal, and gathering them for its next commit."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from nodes.config import Config
 from nodes.security.keys import Grant, Role
+from nodes.storage.history import History
 from stream import limits
 from stream.errors import InputError
 from stream.wire.delivery import Cursor
@@ -18,6 +18,7 @@ ACKED_ROLES: tuple[Role, ...] = (*BARE_ROLES, "read")
 # ZeroMQ hangs up on a frame past its limit, and says nothing. Leave room to refuse one by name.
 BARE_FRAME_BYTES = 5 * limits.MESSAGE_BYTES
 _SENSOR_MEMORY = 600.0  # seconds for which a sensor counts towards the limit
+_CLASS_MEMORY = 60.0  # likewise for a class, until the model has it
 _REASON_LENGTH = 600
 
 
@@ -27,21 +28,18 @@ class Pending:
 
     messages: list[Message] = field(default_factory=list)
     cursors: dict[bytes, Cursor] = field(default_factory=dict)
-    classes: list[str] = field(default_factory=list)
     refusals: Counter[str] = field(default_factory=Counter)
     sizes: dict[bytes, int] = field(default_factory=dict)  # bytes, by stream
     size: int = 0
 
 
 class Intake:
-    def __init__(
-        self, config: Config, shard: int | None, classes: set[str], has_samples: Callable[[str], bool]
-    ) -> None:
+    def __init__(self, config: Config, shard: int | None, history: History | None) -> None:
         self.pending = Pending()
         self._read = MessageReader(config.signal).read
         self._shard, self._shards = shard, config.shards or 1
-        self._classes = classes
-        self._has_samples = has_samples
+        self._history = history  # a front has none, and leaves what needs it to the shards
+        self._classes: dict[str, float] = {}  # when each was last used
         self._heard: OrderedDict[str, float] = OrderedDict()
 
     def offer(self, frame: bytes, grant: Grant, now: float) -> str | None:
@@ -55,7 +53,7 @@ class Intake:
             if type(message) is Samples:
                 self._hear(message.sensor, now)
             elif type(message) is Label:
-                self._check_label(message)
+                self._check_label(message, now)
         except InputError as error:
             return self.refuse(str(error))
         self.pending.messages.append(message)
@@ -89,17 +87,24 @@ class Intake:
             heard.popitem(last=False)
         heard[sensor] = now
 
-    def _check_label(self, label: Label) -> None:
-        if label.start is None and label.sensor not in self._heard and not self._has_samples(label.sensor):
+    def _check_label(self, label: Label, now: float) -> None:
+        if not (history := self._history):
+            return
+        if label.start is None and label.sensor not in self._heard and not history.has_samples(label.sensor):
             raise InputError(
                 f"Sensor {label.sensor!r} has sent no samples, so there is no newest one to count from. "
                 "Check its name, or give the label a start."
             )
-        if label.label is not None and label.label not in self._classes:
-            if len(self._classes) >= limits.CLASSES:
-                raise InputError(f"Class {label.label!r} is one more than the limit of {limits.CLASSES}.")
-            self._classes.add(label.label)
-            self.pending.classes.append(label.label)
+        if label.label is None:
+            return
+        if label.label not in self._classes:
+            self._classes = {name: at for name, at in self._classes.items() if now - at < _CLASS_MEMORY}
+            if len({label.label, *self._classes, *history.classes()}) > limits.CLASSES:
+                raise InputError(
+                    f"Class {label.label!r} is one more than the limit of {limits.CLASSES}. "
+                    "Make room with `sigstream model merge`."
+                )
+        self._classes[label.label] = now
 
 
 def _check_right(message: Message, grant: Grant) -> None:

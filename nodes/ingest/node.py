@@ -41,7 +41,7 @@ class Ingest(Node):
         self._journal, self._history = Journal(path, write=True), History(path)
         self._desk = Desk(config, self.place, self.context, self._journal)
         self._shard = self.place.shard if self.place else None
-        self._intake = Intake(config, self._shard, self._journal.classes(), self._history.has_samples)
+        self._intake = Intake(config, self._shard, self._history)
         self._backlog = Backlog(config.signal, config.workers)
         self._number, self._arrival = self._journal.newest()
         self._tick_until = self._arrival + LONGEST_WAIT if self._number else 0.0
@@ -144,7 +144,7 @@ class Ingest(Node):
             return
         batch = Batch.of(self._number + 1, arrival, pending.messages)
         try:
-            self._journal.append(batch, pending.cursors, pending.classes, pending.refusals)
+            self._journal.append(batch, pending.cursors, pending.refusals)
         except sqlite3.OperationalError as error:
             if not is_full(error):
                 raise

@@ -126,9 +126,12 @@ class Keeper:
                 f"{config.model.path} is not used, as the stored model has learnt from live labels. "
                 "To switch to it, run `sigstream model load`."
             )
-        if reached < learnt.version or not learnt.frozen:
-            learning.execute("DELETE FROM parts")  # whole again, even if what the workers read was damaged
-            self.publish()
+        live = learning.published_version() if learnt.frozen and reached == learnt.version else reached
+        live, model = (
+            (live, self.model) if live == reached else nearest(config, learning, live, self._set_aside)
+        )
+        learning.execute("DELETE FROM parts")  # whole again, even if what the workers read was damaged
+        learning.publish(live, model.predictor())
         if reached < learnt.version:
             self._tell(
                 f"Model version {learnt.version} cannot be rebuilt. The last good one, {reached}, is used."

@@ -54,9 +54,10 @@ class Timelines:
             if start > last or (end is not None and end <= first):
                 continue
             until = end if present else min(last, math.inf if end is None else end)
+            known = -math.inf if present and label.newest is None else last
             if max(start, first) < (math.inf if until is None else until):
                 self._write(
-                    sensor, era, label.label, start if present else max(start, first), until, last, given
+                    sensor, era, label.label, start if present else max(start, first), until, known, given
                 )
             placed, end = True, first
             if start >= first:

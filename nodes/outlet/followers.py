@@ -72,7 +72,7 @@ class Followers:
             if after < progress.predicted:
                 missed = max(0, self._history.removed(progress) - after)
         else:
-            after = progress.epoch_start if question.after[1] else 0
+            after = min(question.after[2], progress.epoch_start)
         sensors = None if question.sensors is None else json.dumps(question.sensors)
         return _Held(question.id, after, sensors, missed, until)
 

@@ -1,6 +1,5 @@
 """The outlet daemon."""
 
-import math
 import time
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ from nodes.broadcast import Broadcast
 from nodes.node import IDLE_MS, Every, Node
 from nodes.outlet.claims import Claims
 from nodes.outlet.followers import Followers
+from nodes.outlet.trimmer import Trimmer
 from nodes.security.gate import Gate, port_of, reply
 from nodes.storage.history import History, Output
 from nodes.storage.learning import Learning
@@ -20,19 +20,16 @@ from stream.client.sockets import Socket
 if TYPE_CHECKING:
     from nodes.outlet.webhooks import Webhook
 
-HISTORY_SHARE = 0.5  # of retention.size
-_OVERDRAFT = 2**25  # bytes by which the history may pass its share while the learner catches up
 _QUESTION_BYTES = 2**22
-_FORGET_SENSORS_AFTER = 60.0  # seconds of silence, once all else of theirs has gone
 
 
 class Outlet(Node):
     def start(self) -> None:
         config, path = self.config, self.folder.path
-        self._history, self._learning = History(path, write=True), Learning(path)
+        self._history = History(path, write=True)
         self._progress = self._history.progress()
         self._claims = Claims()
-        self._trim_due, self._forget_due = Every(0.5), Every(30)
+        self._trimmer, self._trim_due = Trimmer(config, self._history, Learning(path)), Every(0.5)
         self._webhooks = self._start_webhooks()
 
         self._gate = Gate(self.context, config)
@@ -72,7 +69,7 @@ class Outlet(Node):
         for peer, answer in answers:
             reply(self._workers, peer, answer)
         if self._trim_due:
-            self._trim()
+            self.fault = self._trimmer.trim(time.time())
             self._note_posts()
 
     def stop(self) -> None:
@@ -97,29 +94,6 @@ class Outlet(Node):
         if outputs:
             self._history.store(outputs, self._progress, time.time())
         return answers
-
-    def _trim(self) -> None:
-        retention, now = self.config.retention, time.time()
-        budget = int(HISTORY_SHARE * retention.size)
-        needed_from = self._learner_needs_from()
-        self._history.trim(needed_from, now - retention.age, budget)
-        if self._forget_due:
-            self._history.forget_sensors(now - min(retention.age, _FORGET_SENSORS_AFTER))
-        self.fault = None
-        if needed_from < math.inf and self._history.used_bytes > budget + _OVERDRAFT:
-            self.fault = "The history is at retention.size, and waits for the learner to catch up."
-
-    def _learner_needs_from(self) -> float:
-        with self._learning.transaction():
-            learnt = self._learning.progress()
-            if self._learning.has_backlog():
-                return 0.0
-        if self._history.value("SELECT 1 FROM labels WHERE id > ?", learnt.label):
-            return 0.0  # a label may reach back any distance
-        stored = self._history.value(
-            "SELECT stored FROM blocks WHERE last > ? ORDER BY last LIMIT 1", learnt.block
-        )
-        return math.inf if stored is None else float(stored)
 
     def _bind(self, questions: Socket) -> str:
         """Returns the address to give to Subscribers."""

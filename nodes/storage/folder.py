@@ -18,6 +18,7 @@ class StateFolder:
         self.path = Path(path)
         self.manifest = self.path / "manifest.json"
         self.models = self.path / "models"
+        self._run = self.path / "run"
 
     def model_file(self, version: int) -> Path:
         return self.models / f"{version:012}.model"
@@ -34,17 +35,20 @@ class StateFolder:
 
     def socket(self, name: str) -> Path:
         """A private place for a socket: in the folder if its path is short enough, else derived from it."""
-        folder = self.path / "run"
-        if len(os.fsencode(folder)) > _SOCKET_FOLDER_BYTES:
-            folder = Path(f"/tmp/sigstream-{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]}")
-        folder.mkdir(mode=0o700, exist_ok=True)
-        facts = folder.lstat()
-        if not stat.S_ISDIR(facts.st_mode) or facts.st_uid != os.geteuid() or facts.st_mode & 0o077:
-            raise InputError(f"{folder} must be a folder that only this user can enter. Remove it.")
-        return folder / name
+        return _private(self.sockets) / name
+
+    @property
+    def sockets(self) -> Path:
+        if len(os.fsencode(self._run)) <= _SOCKET_FOLDER_BYTES:
+            return self._run
+        return Path(f"/tmp/sigstream-{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]}")
+
+    def note(self, name: str) -> Path:
+        """A file that the running nodes share. It is never in /tmp, whose old files get cleared away."""
+        return _private(self._run) / name
 
     def address_file(self, endpoint: str) -> Path:
-        return self.socket(f"{endpoint}.address")
+        return self.note(f"{endpoint}.address")
 
     def link(self, name: str) -> str:
         return f"ipc://{self.socket(name)}"
@@ -68,6 +72,25 @@ class StateFolder:
                 return not _try_lock(file, fcntl.LOCK_SH)
         except FileNotFoundError:
             return False
+
+
+def sync(path: Path) -> None:
+    """Put a file's contents, or a folder's list of names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _private(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    facts = folder.lstat()
+    if not stat.S_ISDIR(facts.st_mode) or facts.st_uid != os.geteuid():
+        raise InputError(f"{folder} must be a folder of this user's own. Remove it.")
+    if facts.st_mode & 0o077:  # as after `cp -r`, or a volume's change of permissions
+        folder.chmod(0o700)
+    return folder
 
 
 def _try_lock(file: IO[bytes], kind: int) -> bool:

@@ -16,7 +16,7 @@ import msgspec
 
 from nodes.storage.database import Database
 from stream import limits
-from stream.wire.predictions import Block
+from stream.wire.predictions import Block, class_names
 
 LANES = limits.WORKERS
 
@@ -173,6 +173,13 @@ class History(Database):
         query = f"SELECT {_BLOCK} FROM blocks WHERE sensor = ? ORDER BY era DESC, last_start DESC LIMIT 1"
         row = self.execute(query, (sensor,)).fetchone()
         return Block._make(row) if row else None
+
+    def classes(self) -> tuple[str, ...]:
+        """Those of the newest prediction."""
+        return class_names(self.value("SELECT classes FROM blocks ORDER BY last DESC LIMIT 1") or b"\x90")
+
+    def newest_label(self) -> int:
+        return self.value("SELECT max(id) FROM labels") or 0
 
     def block_end(self, sequence: int) -> int | None:
         """The last sequence number of the first stored block that reaches `sequence`."""

@@ -52,7 +52,6 @@ class Journal(Database):
         CREATE TABLE orders (id INTEGER PRIMARY KEY, token BLOB UNIQUE, batch INTEGER, body BLOB);
         CREATE TABLE deliveries (id INTEGER PRIMARY KEY AUTOINCREMENT, checksum INTEGER, body BLOB);
         CREATE TABLE sources (source INTEGER PRIMARY KEY, taken INTEGER);
-        CREATE TABLE classes (name TEXT PRIMARY KEY) WITHOUT ROWID;
         CREATE TABLE refusals (total INTEGER PRIMARY KEY, reason TEXT UNIQUE, count INTEGER, latest REAL)
     """
 
@@ -77,9 +76,6 @@ class Journal(Database):
         ).fetchone()
         return Cursor(*row or ())
 
-    def classes(self) -> set[str]:
-        return {name for (name,) in self.execute("SELECT name FROM classes")}
-
     def rejected(self) -> int:
         return self.value("SELECT max(total) FROM refusals") or 0
 
@@ -91,7 +87,6 @@ class Journal(Database):
         self,
         batch: Batch,
         cursors: Mapping[bytes, Cursor],
-        classes: Iterable[str],
         refusals: Mapping[str, int],
     ) -> None:
         with self.transaction():
@@ -100,8 +95,6 @@ class Journal(Database):
                 "REPLACE INTO streams VALUES (?, ?, ?, ?, ?)",
                 [(stream, c.taken, c.refused, c.reason, batch.arrival) for stream, c in cursors.items()],
             )
-            for name in classes:
-                self.execute("INSERT OR IGNORE INTO classes VALUES (?)", (name,))
             if refusals:
                 self.count_refusals(refusals, batch.arrival)
 

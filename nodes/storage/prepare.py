@@ -4,17 +4,18 @@ import dataclasses
 import hashlib
 import json
 import math
-import os
 import secrets
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from nodes.config import Config
 from nodes.storage.database import WAY_BACK
-from nodes.storage.folder import StateFolder
+from nodes.storage.folder import StateFolder, sync
 from nodes.storage.history import History, Progress
 from nodes.storage.journal import Journal
 from nodes.storage.learning import Learning
@@ -54,8 +55,8 @@ def prepare_state(config: Config, holding: str = "") -> StateFolder:
             if learnt.windows or learnt.version > learnt.seed_version:
                 _check_fit(folder, "model", manifest)
             elif holding == "learner" or not folder.is_held("learner"):
-                _adopt_starting_model(folder, learning, config)
-                _write_manifest(folder, manifest)
+                _adopt_starting_model(folder, learning, config, restarting=bool(holding))
+                _write_manifest(folder, manifest, folder.manifest.with_suffix(".new"))
     return folder
 
 
@@ -75,14 +76,24 @@ def seed_digest(config: Config) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def out_of_step(journal: Journal, history: History, learning: Learning) -> Path | None:
+    """The store that has lost what another relies on, if any. The order of reading makes it safe on live ones."""
+    oldest, learnt = journal.value("SELECT min(number) FROM batches") or 0, learning.progress()
+    progress = history.progress()
+    if learnt.block > progress.predicted or oldest > min(progress.saved) + 1:
+        return history.path
+    return journal.path if max(progress.done) > journal.newest()[0] else None
+
+
 def _create(folder: StateFolder, config: Config) -> None:
-    """The manifest comes last, so a folder without one holds only what an interrupted start left."""
+    """A marker becomes the manifest last. Beside the marker there is only what an interrupted start left."""
     if config.model.path:
         from stream.classifier import open_model
 
         open_model(config.signal, config.model)  # refuse before the folder is tied to this config
     unfinished = folder.path / "creating"
-    if not unfinished.exists() and any((folder.path / kind.FILE).exists() for kind in DATABASES):
+    used = folder.model_versions() or any((folder.path / kind.FILE).exists() for kind in DATABASES)
+    if used and not unfinished.exists():
         raise InputError(f"{folder.manifest} is missing. {WAY_BACK}")
     unfinished.touch()
     for kind in DATABASES:
@@ -92,14 +103,14 @@ def _create(folder: StateFolder, config: Config) -> None:
     folder.models.mkdir(exist_ok=True)
     with closing(History(folder.path, write=True)) as history:
         history.set_progress(Progress(new_epoch()))
-    _write_manifest(folder, _manifest(config))
-    unfinished.unlink()
+    _write_manifest(folder, _manifest(config), unfinished)
 
 
-def _adopt_starting_model(folder: StateFolder, learning: Learning, config: Config) -> None:
+def _adopt_starting_model(folder: StateFolder, learning: Learning, config: Config, restarting: bool) -> None:
     """While nothing has been learnt live, the config's model is the model."""
     learnt, digest = learning.progress(), seed_digest(config)
-    if digest == learnt.seed and (digest or not config.model.path):
+    gone = config.model.path and not digest  # a node carries on with our copy; `run` names the missing file
+    if (restarting and learnt.seed) if gone else digest == learnt.seed:
         return
     from stream.classifier import open_model
 
@@ -122,16 +133,14 @@ def _manifest(config: Config) -> dict[str, Any]:
     return dict(json.loads(json.dumps(manifest, default=str)))
 
 
-def _write_manifest(folder: StateFolder, manifest: dict[str, Any]) -> None:
+def _write_manifest(folder: StateFolder, manifest: dict[str, Any], draft: Path) -> None:
     text = json.dumps(manifest, indent=2) + "\n"
     if folder.manifest.exists() and folder.manifest.read_text() == text:
         return
-    draft = folder.manifest.with_suffix(".new")
-    with draft.open("w") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
+    draft.write_text(text)
+    sync(draft)
     draft.replace(folder.manifest)
+    sync(folder.path)
 
 
 def _read_table(path: Path, table: str) -> dict[str, Any]:
@@ -144,7 +153,7 @@ def _read_table(path: Path, table: str) -> dict[str, Any]:
     if version != FORMAT:
         raise InputError(
             f"The state in {path.parent} has format {version}, and this release reads format {FORMAT}. "
-            "Upgrade sigstream."
+            "Run the release that made it, or a later one."
         )
     return stored
 
@@ -156,19 +165,32 @@ def _check_fit(folder: StateFolder, table: str, wanted: dict[str, Any]) -> None:
             raise InputError(
                 f"The state in {folder.path} was made with {name} = {json.dumps(value)}, "
                 f"but the config has {json.dumps(wanted[table].get(key))}. "
-                "Set it back, or choose a new state_dir. Nothing was changed."
+                "Set it back, or choose a new state_dir. Nothing was changed. With the old config, "
+                "`sigstream export` and `sigstream model export` take out what is stored."
             )
 
 
 def _check_databases(folder: StateFolder) -> None:
     """A quick look at each file's head. Damage deeper in is named when it is read."""
-    for kind in DATABASES:
+    with ExitStack() as stack:
+        stores: list[Any] = []
+        for kind in DATABASES:
+            try:
+                stores.append(stack.enter_context(closing(kind(folder.path))))
+                whole = stores[-1].value("SELECT count(*) FROM sqlite_schema")
+            except sqlite3.OperationalError:
+                raise
+            except sqlite3.DatabaseError:
+                whole = False
+            if not whole:
+                raise InputError(f"{folder.path / kind.FILE} is damaged. {WAY_BACK}")
         try:
-            with closing(kind(folder.path)) as database:
-                whole = database.value("SELECT count(*) FROM sqlite_schema")
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError:
-            whole = False
-        if not whole:
-            raise InputError(f"{folder.path / kind.FILE} is damaged. {WAY_BACK}")
+            behind = out_of_step(*stores)
+        except (msgspec.DecodeError, TypeError):
+            raise InputError(
+                f"The state in {folder.path} is damaged (its progress is unreadable). {WAY_BACK}"
+            ) from None
+        if behind:
+            raise InputError(
+                f"{behind} is older than the files beside it, or has lost its -wal file. {WAY_BACK}"
+            )

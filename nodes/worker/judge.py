@@ -30,6 +30,11 @@ class Judge:
         self.fault: str | None = None
         self.restart()
 
+    @property
+    def able(self) -> bool:
+        """Windows wait for a model that cannot be read, as a null label would stand for good."""
+        return bool(self._predictor) or not self.fault
+
     def restart(self) -> None:
         """Forget whatever may not have been stored."""
         self._states = States(self._signal, self._history)

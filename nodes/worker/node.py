@@ -14,6 +14,7 @@ from nodes.storage.learning import Learning
 from nodes.worker.judge import Judge
 from nodes.worker.link import Claim, Delivery, Granted, Lost, Question, Stored, read_answer
 from nodes.worker.share import Share
+from stream.signal.sensor import warm_up
 
 _STEP_WINDOWS = 4096  # large enough to batch across many sensors, and still only a tenth of a second
 _LEAST_STEP_BYTES, _MOST_STEP_BYTES = 2**16, 2**22
@@ -31,6 +32,7 @@ class Worker(Node):
         self._journal, self._history = Journal(path), History(path)
         self._judge = Judge(self.config, self._history, Learning(path))
         self._judge.warm_up()
+        warm_up(signal)
         self._lanes = list(range(self.number, LANES, self.config.workers))
         step_bytes = _STEP_WINDOWS * self.config.workers * 4 * len(signal.channels) * signal.hop
         self._step_bytes = min(max(step_bytes, _LEAST_STEP_BYTES), _MOST_STEP_BYTES)
@@ -45,7 +47,7 @@ class Worker(Node):
         self._start_over()
 
     def step(self) -> None:
-        has_room = self._share is not None and self._sent - self._stored < _IN_FLIGHT
+        has_room = self._share is not None and self._sent - self._stored < _IN_FLIGHT and self._judge.able
         self._poller.register(self._broadcast, zmq.POLLIN if has_room else 0)
         ready = dict(self._poller.poll(0 if has_room and self._behind else IDLE_MS // 4))
         if self._outlet in ready:

@@ -1,6 +1,7 @@
 """Connecting to a pipeline, with or without a key, and finding out why it does not answer."""
 
 import os
+import re
 import time
 import tomllib
 from functools import cache
@@ -16,6 +17,7 @@ from stream.errors import InputError, RefusedError
 Socket: TypeAlias = zmq.Socket[bytes]
 KeyPath: TypeAlias = str | os.PathLike[str] | None
 
+_Z85_KEY = re.compile(r"[0-9a-zA-Z.:+=^!/*?&<>()\[\]{}@%$#-]{40}")
 _HANDSHAKE_FAULTS: dict[int, str] = {
     zmq.EVENT_HANDSHAKE_FAILED_AUTH: "does not allow this key: it is unlisted, revoked or lacks the role",
     zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL: "and this client disagree about keys. Use a key from "
@@ -40,7 +42,7 @@ def load_key(path: KeyPath) -> Key | None:
     try:
         fields = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
         key = Key(*(fields[name] for name in Key._fields))
-        if all(isinstance(part, str) and len(part) == 40 for part in key):
+        if all(isinstance(part, str) and _Z85_KEY.fullmatch(part) for part in key):
             return key
     except (ValueError, KeyError):
         pass  # The parser's own message could quote the secret.

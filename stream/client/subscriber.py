@@ -96,6 +96,13 @@ class Subscriber:
                     return None
         return self._waiting.popleft()
 
+    def receive_all(self, timeout: float | None = None) -> list[Prediction]:
+        """The next prediction and all that came with it, or none if `timeout` seconds pass first."""
+        first = self.receive(timeout)
+        predictions = [first, *self._waiting] if first else []
+        self._waiting.clear()
+        return predictions
+
     def close(self) -> None:
         self._welcomes.close()
         for feed in self._feeds:

@@ -13,6 +13,7 @@ from stream.signal.pieces import Chunk
 from stream.signal.settings import SignalSettings, check_source
 from stream.wire.names import check_name
 
+_RESAMPLED_BYTES = 4 * limits.MESSAGE_BYTES
 # Wide enough for stamps in nanoseconds, which the clock names as such. NaN fails any bound.
 _LATEST = 1e19
 _Time: TypeAlias = Annotated[float, msgspec.Meta(ge=-_LATEST, le=_LATEST)]
@@ -78,7 +79,7 @@ class MessageReader:
     """Checks messages against one pipeline's signal."""
 
     def __init__(self, signal: SignalSettings) -> None:
-        self._signal = signal
+        self._signal, self._bytes_a_second = signal, 4 * len(signal.channels) * signal.rate
         self._check_name = lru_cache(maxsize=16384)(check_name)
         self._check_source = lru_cache(maxsize=256)(lambda *source: check_source(signal, *source))
 
@@ -112,6 +113,10 @@ class MessageReader:
         count, rest = divmod(len(data), 4 * width)
         if rest:
             raise InputError(f"{len(data)} bytes of samples are not whole float32 rows of {width} channels.")
+        if fields.rate and count * self._bytes_a_second / fields.rate > _RESAMPLED_BYTES:
+            raise InputError(
+                f"{count / fields.rate:g} s of samples are too many at once. Send shorter chunks."
+            )
         t0 = fields.t0
         if t0 is not None and fields.offset:
             t0 += fields.offset / (fields.rate or self._signal.rate)

@@ -1,7 +1,7 @@
 """What a sensor or a class may be called, and where its name places a sensor."""
 
+import hashlib
 import re
-import zlib
 
 from stream import limits
 from stream.errors import InputError
@@ -21,8 +21,13 @@ def check_name(name: object, what: str) -> str:
 
 def lane_of(sensor: str) -> int:
     """Workers share out a shard's sensors by lane."""
-    return zlib.crc32(sensor.encode()) % limits.WORKERS
+    return _hash(sensor) % limits.WORKERS
 
 
 def shard_of(sensor: str, shards: int) -> int:
-    return zlib.crc32(sensor.encode()) // limits.WORKERS % shards
+    return _hash(sensor) // limits.WORKERS % shards
+
+
+def _hash(sensor: str) -> int:
+    """A CRC would send runs of numbered names to one place."""
+    return int.from_bytes(hashlib.blake2s(sensor.encode(), digest_size=4).digest(), "little")

@@ -1,0 +1,1 @@
+"""The demo: simulated machines, a pipeline, and an inspector whose labels come late."""
