@@ -41,28 +41,28 @@ def read_intervals(
     numbers.learn(cell for _, row in rows for cell in row.values())
     calendar = Calendar(settings.date_order)
     calendar.learn([cell.split()[0] for _, row in rows for cell in row.values() if cell.strip()])
-    dated = units.epoch_unit(np.array([first])) is not None
-    starts = np.array(
-        [np.nan if kind_of_stamp(row["start"]) else numbers.read(row["start"]) for _, row in rows], float
+    dated = units.epoch_unit(first) is not None
+    starts = (numbers.read(row["start"]) or 0.0 for _, row in rows)
+    sheet_days = (
+        dated and all(abs(units.in_seconds(day, "days") - first) < 30 * DAY for day in starts) and "days"
     )
-    sheet_days = dated and (abs(units.in_seconds(starts, "days") - first) < 30 * DAY).all() and "days"
 
     def seconds(line: int, row: dict[str, str], role: str) -> float | None:
         cell = row.get(role, "")
         if is_missing(cell) and role != "start":
             return None
         kind, number = kind_of_stamp(cell), numbers.read(cell)
-        value = np.array([calendar.seconds(cell) if kind else np.nan if number is None else number])
-        if not np.isfinite(value[0]):
+        value = calendar.seconds(cell) if number is None else number
+        if not np.isfinite(value):
             raise InputError(f"Line {line}: {cell[:40]!r} is no time. Write seconds or a date-time.")
         if kind == "clock" and cell.count(":") == 1 and first < 3600:
             raise InputError(f"Line {line}: {cell!r} may start with hours or minutes. Write it as 0:01:30.")
         if kind:
-            return float(value[0] + (first // DAY * DAY if kind == "clock" and role != "duration" else 0))
+            return value + (first // DAY * DAY if kind == "clock" and role != "duration" else 0)
         if {"sample", "samples", "index"} & {*headers.words(names[role]), headers.unit(names[role])}:
             if rate is None:
                 raise InputError(f"{names[role]!r} counts samples at an unknown rate. Add --rate.")
-            return float(value[0] / rate + (0 if role == "duration" else first))
+            return value / rate + (0 if role == "duration" else first)
         unit = (
             units.named_unit(names[role])
             or units.epoch_unit(value)
@@ -72,7 +72,7 @@ def read_intervals(
         )
         value = units.in_seconds(value, unit)
         # Small numbers beside a recording of dates count from its first sample.
-        return float(value[0] + (first if dated and role != "duration" and value[0] < first / 2 else 0))
+        return value + (first if dated and role != "duration" and value < first / 2 else 0)
 
     intervals = []
     for line, row in rows:

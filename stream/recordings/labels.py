@@ -41,7 +41,7 @@ def attach_labels(recording: Recording, settings: RecordingSettings, rate: float
         recording.read = lambda: (replace(b, labels=Names.repeated(label, len(b.times))) for b in read())
         recording.details["label_from"] = settings.label_from
     elif settings.label_file or source.is_file():
-        first = next(recording.blocks()).times[0]
+        first = float(next(recording.blocks()).times[0])
         with naming(source):
             intervals = read_intervals(source, settings, path, first, recording.rate or rate)
         recording.details["label_file"] = str(source)

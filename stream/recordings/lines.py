@@ -143,7 +143,7 @@ class LineParser:
                 return None
             times = None
             if places.time is not None:
-                unit = "s" if stamp else self._unit(places, arrow.floats(columns[places.time]))
+                unit = "s" if stamp else self._unit(places, arrow.floats(columns[places.time])[0])
                 times = Clock(unit, self._calendar).seconds(columns[places.time])
                 if not np.isfinite(times).all():
                     return None
@@ -222,8 +222,9 @@ class LineParser:
             for name in (settings.time_column, settings.label_column)
         )
         if spare > 0 and not settings.time_column:
-            first = np.array([self._numbers.read(cells[0]) or 0.0])
-            time = 0 if kind_of_stamp(cells[0]) or units.epoch_unit(first) else None
+            time = (
+                0 if kind_of_stamp(cells[0]) or units.epoch_unit(self._numbers.read(cells[0]) or 0) else None
+            )
         if spare > (time is not None) and not settings.label_column and cells[-1].strip()[:1].isalpha():
             label = None if is_missing(cells[-1]) else len(cells) - 1
         channels = tuple(place for place in range(len(cells)) if place not in (time, label))
@@ -251,15 +252,16 @@ class LineParser:
             places, label=find(settings.label_column, LABELS), sensor=find(settings.sensor_column, ["sensor"])
         )
 
-    def _unit(self, places: _Places, stamps: Float64) -> str:
-        return self._settings.time_unit or places.unit or units.epoch_unit(stamps[:1]) or "s"
+    def _unit(self, places: _Places, stamp: float) -> str:
+        return self._settings.time_unit or places.unit or units.epoch_unit(stamp) or "s"
 
     def _seconds(self, cell: str, places: _Places, numbers: Numbers) -> float:
-        if kind_of_stamp(cell):
-            seconds = self._calendar.seconds(cell)
-        else:
-            stamps = np.array([numbers.read(cell)], np.float64)
-            seconds = float(units.in_seconds(stamps, self._unit(places, stamps))[0])
+        stamp = None if kind_of_stamp(cell) else numbers.read(cell)
+        seconds = (
+            self._calendar.seconds(cell)
+            if stamp is None
+            else units.in_seconds(stamp, self._unit(places, stamp))
+        )
         if not math.isfinite(seconds):
             raise InputError(f"{cell[:40]!r} is no time. Send seconds or a date-time.")
         return seconds

@@ -65,6 +65,10 @@ class Column:
         kinds = [kind_of_stamp(cell) for cell in cells[:: len(cells) // 20 + 1]]
         return max(set(kinds), key=kinds.count, default=None)
 
+    @cached_property
+    def since_1970(self) -> bool:
+        return bool(len(self.values) and units.epoch_unit(float(np.median(self.values))))
+
     @property
     def whole(self) -> bool:
         return bool((self.values == np.round(self.values)).all())
@@ -107,7 +111,7 @@ class Column:
         )
         hinted = hinted or headers.unit(self.written) in units.UNIT_WORDS
         # Only a time-like name or a place at the front can outweigh a name that says something else.
-        return hinted or (units.epoch_unit(self.values) is not None and (not words or self.place == 0))
+        return hinted or (self.since_1970 and (not words or self.place == 0))
 
     @property
     def is_index(self) -> bool:

@@ -74,8 +74,8 @@ def _choose_stamps(candidates: list[Column], request: Request) -> _Stamps | None
     date = next((column for column in candidates if column.stamp == "date"), None)
 
     def merit(column: Column) -> tuple[bool, int, bool, bool]:
-        certain = column.stamp or units.named_unit(column.written) or units.epoch_unit(column.values)
-        dated = column.stamp == "date-time" or units.epoch_unit(column.values) is not None
+        certain = column.stamp or units.named_unit(column.written) or column.since_1970
+        dated = column.stamp == "date-time" or column.since_1970
         plain = column.key == "time" and column.numeric
         distinct = len(arrow.coded(column.head)[0]) if len(candidates) > 1 else 0
         return bool(certain or plain or not column.whole), distinct, column.key == "time", dated

@@ -1,5 +1,7 @@
 """What numeric stamps count, and the rate that they show."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from stream.arrays import Float64
@@ -20,9 +22,10 @@ UNIT_WORDS = {word: unit for unit, spellings in _SPELLINGS.items() for word in s
 _EPOCH = 6e8, 4.2e9  # seconds: the years 1989 to 2103
 _SPREADSHEET_DAYS = 36526, 55000  # the years 2000 to 2050
 _SPREADSHEET_1970 = 25569
+_Stamps = TypeVar("_Stamps", float, Float64)
 
 
-def in_seconds(stamps: Float64, unit: str) -> Float64:
+def in_seconds(stamps: _Stamps, unit: str) -> _Stamps:
     return (stamps - _SPREADSHEET_1970) * DAY if unit == "days" else stamps / PER_SECOND[unit]
 
 
@@ -31,18 +34,17 @@ def named_unit(name: str) -> str | None:
     return next((UNIT_WORDS[word] for word in reversed(words) if word in UNIT_WORDS), None)
 
 
-def epoch_unit(stamps: Float64) -> str | None:
-    """The unit in which these stamps would be present-day times since 1970."""
-    middle = np.median(stamps) if len(stamps) else 0.0
+def epoch_unit(stamp: float) -> str | None:
+    """The unit in which this would be a present-day time since 1970."""
     units = ("s", "ms", "us", "ns")
-    return next((unit for unit in units if _EPOCH[0] < middle / PER_SECOND[unit] < _EPOCH[1]), None)
+    return next((unit for unit in units if _EPOCH[0] < stamp / PER_SECOND[unit] < _EPOCH[1]), None)
 
 
 def infer_unit(name: str, stamps: Float64, rate: float | None) -> tuple[str, str | None]:
     """The unit of a column's finite stamps, and a note if that was a guess. `rate` is the one expected."""
     if unit := named_unit(name):
         return unit, None
-    per_unit, epoch = measure_rate(stamps), epoch_unit(stamps)
+    per_unit, epoch = measure_rate(stamps), epoch_unit(float(np.median(stamps))) if len(stamps) else None
     if per_unit is None:
         return epoch or "s", None
     if rate:
