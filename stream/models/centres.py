@@ -18,7 +18,7 @@ Place = Callable[[Float32], Float32]  # takes rows to where distances are measur
 BLOCK = 256  # rows taken in at a time
 HEAVIEST = 64.0  # so that an old centre still follows new rows
 KEPT_SHARE = 7 / 8  # merging makes room for many lessons at once
-LESSON_ROWS = 8  # for each new centre; neighbouring windows overlap, and their mean is less noisy
+TIE_BREAK = np.float32(1e-9)
 ROWS_A_CENTRE = 4  # in batch; a centre on every row would leave training no error to learn from
 
 
@@ -58,10 +58,13 @@ class Centres:
             found[asking] = own[_distances(points[asking], placed[own]).argmin(axis=1)]
         return found
 
-    def add(self, rows: Float32, targets: Integers, weights: Float64, budget: int, place: Place) -> Integers:
-        """Returns where each centre now is in the old centres followed by the new rows."""
-        lesson = Centres(rows.copy(), targets, weights.copy())
-        chosen = lesson._merge(-(-len(rows) // LESSON_ROWS), place)
+    def add(self, lesson: "Centres", pool: int, budget: int, place: Place) -> Integers:
+        """Take in a centre for every `pool` of the lesson's rows: the mean of neighbours is less noisy.
+
+        Returns where each centre now is in the old centres followed by those rows.
+        """
+        lesson = Centres(lesson.rows.copy(), lesson.owners, lesson.masses.copy())
+        chosen = lesson._merge(-(-len(lesson.rows) // pool), place)
         origins = np.append(np.arange(len(self.rows)), len(self.rows) + chosen)
         self._append(lesson.rows, lesson.owners, lesson.masses)
         return origins if len(origins) <= budget else origins[self._merge(int(budget * KEPT_SHARE), place)]
@@ -92,7 +95,12 @@ class Centres:
         partners, costs = np.zeros(len(placed), np.int64), np.full(len(placed), np.inf)
         for owner in np.flatnonzero(spare > 0):
             own = np.flatnonzero(self.owners == owner)
-            ward = _distances(placed[own], placed[own]) / (lightness[own] + lightness[own, None])
+            ward = np.maximum(_distances(placed[own], placed[own]), 0) / (
+                lightness[own] + lightness[own, None]
+            )
+            # Identical rows would otherwise all choose the first of them, and merge one pair a round.
+            turns = np.arange(len(own), dtype=np.float32) * TIE_BREAK
+            ward += np.abs(turns - turns[:, None])
             np.fill_diagonal(ward, np.inf)
             partners[own], costs[own] = own[ward.argmin(axis=1)], ward.min(axis=1) / len(own)
         excess = len(placed) - size

@@ -12,13 +12,23 @@ from stream.arrays import Float32, Float64, Integers
 from stream.models.centres import Centres
 from stream.models.cloud_network import CloudRules
 from stream.models.concepts import Concepts
-from stream.models.descent import MEMORY, epochs, lessons, step, step_outputs
+from stream.models.descent import (
+    MEMORY,
+    best_widening,
+    epochs,
+    lessons,
+    spread_slopes,
+    step,
+    step_outputs,
+    usual_miss,
+)
 from stream.models.metric import Metric
 from stream.models.options import CloudSettings
 from stream.state import storable
 
 FIRST_EVIDENCE = 16.0  # for a new rule's conclusion, which is its own class
 SOFTNESS = 0.6  # the first Enx
+WIDENINGS = np.geomspace(1 / 4, 2, 7)
 FOG = 0.1  # Hex over Enx
 OWN_GAIN = 10.0  # a rule uses one concept of many on an axis, so each has only a small part of the slope
 
@@ -33,6 +43,7 @@ class CloudState:
     output: Float32
     evidence: Float64  # the weight that each rule has seen
     steps: int = 0
+    usual_miss: Float64 | None = None  # on each axis, as batch training left it
 
     def network(self) -> CloudRules:
         concepts = self.concepts
@@ -73,8 +84,15 @@ class CloudHead:
         state = self.state = CloudState(
             metric, centres, concepts, enx, output, np.full(count, FIRST_EVIDENCE)
         )
+        if settings.concept_rate and settings.epochs:
+            network = state.network()
+            exponents = network.exponents(network.memberships(inputs))
+            state.enx = enx * np.float32(
+                best_widening(exponents, centres.owners, targets, weights, WIDENINGS)
+            )
         for batch in epochs(len(rows), settings.epochs, rng):
             self._descend(state, rows[batch], targets[batch], weights[batch])
+        state.usual_miss = usual_miss(state.network().misses(inputs, centres.owners, targets), weights, 0.02)
 
     def learn(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         state = self.state
@@ -86,7 +104,8 @@ class CloudHead:
             self._descend(state, rows, wanted, weight * np.isin(wanted, state.centres.owners))
             state.metric.add(rows, wanted, weight, classes)
             state.concepts.cover(state.metric.axes(rows))
-            kept = state.centres.add(rows, wanted, weight, self.settings.rules, state.metric.axes)
+            taught = Centres(rows, wanted, weight)
+            kept = state.centres.add(taught, self.settings.pool, self.settings.rules, state.metric.axes)
             state.enx = np.vstack([state.enx, np.tile(state.enx.mean(axis=0), (len(rows), 1))])[kept]
             state.output = np.vstack([state.output, np.eye(classes, dtype=np.float32)[wanted]])[kept]
             state.evidence = np.append(state.evidence, np.full(len(rows), FIRST_EVIDENCE))[kept]
@@ -98,8 +117,10 @@ class CloudHead:
     def _descend(self, state: CloudState, rows: Float32, targets: Integers, weights: Float64) -> None:
         state.steps += 1
         inputs, concepts, rate = state.metric.axes(rows), state.concepts, self.settings.concept_rate
-        network = state.network().drawn(np.random.default_rng([self.seed, state.steps]))
-        slopes = network.gradients(inputs, targets, weights)
+        network = state.network()
+        slopes = network.drawn(np.random.default_rng([self.seed, state.steps])).gradients(
+            inputs, targets, weights
+        )
         state.output, state.evidence = step_outputs(
             state.output,
             slopes.output,
@@ -110,7 +131,11 @@ class CloudHead:
         # Widths move by their logarithm, and every En also takes the step of their common scale.
         en, by_log_en = concepts.en, slopes.en * concepts.en
         concepts.ex = concepts.ex + en * step(OWN_GAIN * slopes.ex * en, rate, weights)
-        concepts.resize(en * np.exp(step(OWN_GAIN * by_log_en + by_log_en.sum(), rate, weights)))
+        by_log_en = OWN_GAIN * by_log_en + by_log_en.sum()
+        if state.usual_miss is not None:
+            misses = network.misses(inputs, state.centres.owners, targets)
+            by_log_en += spread_slopes(misses, state.usual_miss, weights)[:, None]
+        concepts.resize(en * np.exp(step(by_log_en, rate, weights)))
         enx = state.enx * np.exp(step(OWN_GAIN * slopes.enx * state.enx, rate, weights))
         state.enx = enx.clip(SOFTNESS / 4, SOFTNESS * 4)
         concepts.observe(inputs, weights)

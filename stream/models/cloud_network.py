@@ -8,7 +8,7 @@ import numpy as np
 
 from stream.arrays import Float32, Float64, Integers
 from stream.models.clouds import draw_widths
-from stream.models.descent import shares, weighted_errors
+from stream.models.descent import nearest_own, shares, weighted_errors
 from stream.models.metric import Projection
 from stream.state import storable
 
@@ -39,8 +39,8 @@ class CloudRules:
         return self.firing(features) @ self.output  # layer 5
 
     def firing(self, features: Float32) -> Float32:
-        """(rows, rules); each row sums to 1."""
-        return self._fire(self.memberships(self.projection(features)))
+        """Layer 4, a / Σ a: (rows, rules)."""
+        return shares(self.exponents(self.memberships(self.projection(features))))
 
     def memberships(self, inputs: Float32) -> Float32:
         """Layer 2: (rows, axes, concepts)."""
@@ -48,6 +48,17 @@ class CloudRules:
             np.maximum(-0.5 * np.square((inputs[..., None] - self.ex) / self.en), -30)
         )
         return memberships
+
+    def exponents(self, memberships: Float32) -> Float32:
+        """The logarithm of layer 3, a = exp(-Σ (μ - 1)² / Enx²)."""
+        return -_misses(memberships) @ self._gates.T
+
+    def misses(self, inputs: Float32, owners: Integers, targets: Integers) -> Float32:
+        """How far each input is from the best rule of its class on each axis, in En."""
+        best = nearest_own(self.exponents(self.memberships(inputs)), owners, targets)
+        concepts = np.arange(len(self.ex)), self.rules[best]
+        misses: Float32 = np.abs(inputs - self.ex[concepts]) / self.en[concepts]
+        return misses
 
     def drawn(self, rng: np.random.Generator) -> "CloudRules":
         """This network with one draw of every En' and Enx'."""
@@ -62,7 +73,7 @@ class CloudRules:
     def gradients(self, inputs: Float32, targets: Integers, weights: Float64) -> CloudGradients:
         """Of E = ½ Σ weight · ‖t - y‖², back through layers 5 to 2."""
         memberships = self.memberships(inputs)
-        firing = self._fire(memberships)
+        firing = shares(self.exponents(memberships))
         outputs = firing @ self.output
         errors = weighted_errors(outputs, targets, weights)
         by_exponent = firing * (errors @ self.output.T - (errors * outputs).sum(axis=1, keepdims=True))
@@ -73,10 +84,6 @@ class CloudRules:
         by_gate = (by_exponent.T @ _misses(memberships)).reshape(-1, *self.ex.shape)
         by_enx = 2 * np.take_along_axis(by_gate, self.rules[..., None], axis=2)[..., 0] / self.enx**3
         return CloudGradients(firing.T @ errors, by_ex.sum(axis=0), by_en.sum(axis=0), by_enx, firing)
-
-    def _fire(self, memberships: Float32) -> Float32:
-        """Layer 3, a = exp(-Σ (μ - 1)² / Enx²), and layer 4, a / Σ a."""
-        return shares(-_misses(memberships) @ self._gates.T)
 
     @cached_property
     def _gates(self) -> Float32:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from stream.arrays import Float64
 
 BINS = 256
+BREADTH = 0.02  # the reward for a wider curve; without it the narrowest would always fit best
 
 
 def draw_widths(en: NDArray[Any], he: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
@@ -54,17 +55,16 @@ def cloud_transform(
     blur = max(2.0, BINS / 8 / len(values) ** (1 / 3))  # in bins; few values need more smoothing
     left = np.convolve(counts, _bell(np.arange(-BINS // 2 + 1, BINS // 2) / blur), "same")
     step, first = grid[1] - grid[0], left.max()
-    widths = np.geomspace(blur * step, max(min(span, widest), blur * step), 48)
+    widths = np.geomspace(blur * step, max(min(span, widest), blur * step), 24)
+    curves = _bell(step * np.arange(-BINS, BINS) / widths[:, None])
     concepts: list[tuple[float, float]] = []
     while len(concepts) < most and left.max() > tolerance * first:
         peak = left.argmax()
-        bells = _bell((grid - grid[peak]) / widths[:, None])
+        bells = curves[:, BINS - peak : 2 * BINS - peak]
         misfit = left[peak] * bells - left
         # Overshooting is always wrong, but undershooting may only be the flank of a neighbour.
-        costs = (bells * np.square(misfit) * np.where(misfit > 0, 4, 1)).sum(axis=1) - 0.02 * left[
-            peak
-        ] ** 2 * bells.sum(axis=1)
-        best = costs.argmin()
+        costs = np.square(np.maximum(2 * misfit, -misfit)) - BREADTH * left[peak] ** 2
+        best = np.vecdot(bells, costs).argmin()
         concepts.append((grid[peak], widths[best]))
         left = np.maximum(-misfit[best], 0)
     ex, en = np.array(sorted(concepts)).T
@@ -72,5 +72,5 @@ def cloud_transform(
 
 
 def _bell(distances: NDArray[Any]) -> Float64:
-    bell: Float64 = np.exp(-0.5 * np.square(distances))
+    bell: Float64 = np.exp(-0.5 * np.minimum(np.square(distances), 100))
     return bell

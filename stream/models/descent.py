@@ -11,7 +11,9 @@ import numpy as np
 from stream.arrays import Float32, Float64, Integers
 
 STEP_ROWS = 256
+TRIAL_ROWS = 1024
 MEMORY = 200.0  # weight of rows; the most evidence that a width or a centre holds against a new row
+PULL = 0.3  # of the spread on a width, beside that of the errors
 LONGEST_STEP = 0.2  # as a share of a width
 
 
@@ -36,11 +38,55 @@ def step(slopes: Float32, rate: float, weights: Float64) -> Float32:
     return steps.astype(np.float32)
 
 
+def spread_slopes(misses: Float32, usual: Float64 | float, weights: Float64) -> Float32:
+    """Added to the slopes by the logarithm of a width, this makes the width follow the rows' spread.
+
+    `misses` are the rows' distances from their own class, in widths. Errors alone would not do: they
+    fade once one node takes all the firing, and a wide node makes none when the classes tighten again.
+    """
+    slopes: Float32 = -PULL * weights @ np.log(np.clip(misses / usual, 1 / 8, 8))
+    return slopes
+
+
+def usual_miss(misses: Float32, weights: Float64, least: float) -> Float64:
+    """Their geometric mean, at which `spread_slopes` is zero."""
+    usual: Float64 = np.exp(np.average(np.log(np.maximum(misses, least)), axis=0, weights=weights))
+    return usual
+
+
+def nearest_own(exponents: Float32, owners: Integers, targets: Integers) -> Integers:
+    """For each row, the node of its own class that responds most."""
+    nearest: Integers = np.where(owners == targets[:, None], exponents, -np.inf).argmax(axis=1)
+    return nearest
+
+
 def step_outputs(
     output: Float32, slopes: Float32, rate: float, evidence: Float64, memory: float
 ) -> tuple[Float32, Float64]:
     """New output weights, one row a node, and the evidence that each node keeps."""
     return (output - rate * slopes / evidence[:, None]).astype(np.float32), np.minimum(evidence, memory)
+
+
+def best_widening(
+    exponents: Float32, owners: Integers, targets: Integers, weights: Float64, choices: Float64
+) -> float:
+    """The factor on every width that gives the least E when each row is left out of its own centre.
+
+    `exponents` is (rows, nodes). On the rows that made the centres, descent alone finds too few errors
+    ever to widen anything.
+    """
+    rows, votes = np.arange(len(targets)), owners[:, None] == np.arange(owners.max() + 1)
+    own = nearest_own(exponents, owners, targets)
+    members = np.bincount(own)[own]
+    # Without one of its m rows, a mean is m / (m - 1) times as far from that row.
+    farther = exponents[rows, own] * np.square(members / np.maximum(members - 1, 1))
+    exponents[rows, own] = np.where(members > 1, farther, -1e30)
+    tried = slice(None, None, 1 + len(rows) // TRIAL_ROWS)
+    outputs = (
+        shares(exponents[tried] / np.float32(choice**2)) @ votes.astype(np.float32) for choice in choices
+    )
+    errors = [np.square(weighted_errors(y, targets[tried], np.sqrt(weights[tried]))).sum() for y in outputs]
+    return float(choices[np.argmin(errors)])
 
 
 def lessons(count: int) -> Iterator[slice]:

@@ -13,7 +13,7 @@ from stream.state import storable
 
 COMPONENTS = 256  # wider features are first compressed to this many principal components
 SHRINKAGE = 0.3  # of a feature's mean variance within classes
-CLASS_EMPHASIS = 2.0
+CLASS_EMPHASIS = 16.0
 MEMORY = 20_000.0  # weight of rows; beyond it, the statistics slide
 
 

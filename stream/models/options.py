@@ -11,6 +11,7 @@ from stream.state import storable
 @dataclass(frozen=True)
 class PPNNSettings:
     centres: int = 512
+    pool: int = 8  # rows of a lesson for each new centre
     axes: int = 128  # 0 keeps the features as they are, as the paper does
     epochs: int = 3
     output_rate: float = 0.8  # α
@@ -19,9 +20,8 @@ class PPNNSettings:
     losses: dict[str, dict[str, float]] = field(default_factory=dict)  # by true class, then by chosen class
 
     def __post_init__(self) -> None:
-        _check(
-            self, centres=(1, 4096), axes=(0, 256), epochs=(0, 1000), output_rate=(0, 1), sigma_rate=(0, 10)
-        )
+        _check(self, centres=(1, 4096), pool=(1, 256), axes=(0, 256), epochs=(0, 1000))
+        _check(self, output_rate=(0, 1), sigma_rate=(0, 10))
         if not all(1e-12 <= prior <= 1e12 for prior in self.priors.values()):
             raise InputError("Each of model.options.priors must be from 1e-12 to 1e12.")
         if not all(0 <= loss <= 1e12 for row in self.losses.values() for loss in row.values()):
@@ -32,6 +32,7 @@ class PPNNSettings:
 @dataclass(frozen=True)
 class CloudSettings:
     rules: int = 512
+    pool: int = 8  # rows of a lesson for each new rule
     axes: int = 16
     concepts: int = 16  # on each axis
     epochs: int = 3
@@ -39,7 +40,7 @@ class CloudSettings:
     concept_rate: float = 0.5
 
     def __post_init__(self) -> None:
-        _check(self, rules=(1, 4096), axes=(1, 256), concepts=(2, 32), epochs=(0, 1000))
+        _check(self, rules=(1, 4096), pool=(1, 256), axes=(1, 256), concepts=(2, 32), epochs=(0, 1000))
         _check(self, output_rate=(0, 1), concept_rate=(0, 10))
 
 
