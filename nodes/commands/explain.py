@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from nodes.text import printable
 from stream.errors import InputError
 
 if TYPE_CHECKING:
+    from nodes.reader import Reader
     from stream.classifier import WindowClassifier
 
 LISTED = 8  # channels, time scales or classes
@@ -51,10 +51,14 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--rules must be 1 or more, not {args.rules}.")
 
     from nodes.moments import recorded_window, stored_window
+    from nodes.queries.windows import window_start
+    from nodes.reader import Reader
+    from nodes.storage.folder import StateFolder
     from stream.explanation.prediction import explain
     from stream.explanation.summary import summarise
 
-    model = _open(config, args.model)
+    reader = Reader(config) if not args.model and StateFolder(config.state_dir).manifest.exists() else None
+    model = _open(config, args.model, reader)
     if not of_window:
         facts = summarise(model, args.rules, windows=None)
     else:
@@ -65,17 +69,25 @@ def run(args: argparse.Namespace) -> None:
             found = stored_window(config, args.sensor, args.at)
         facts = {"sensor": found.sensor, "start": found.start, "end": found.start + config.signal.duration}
         facts |= explain(model, found.window, found.sensor)
+        for example in facts["examples"]:
+            if reader and example["segment"] >= 0:
+                key = example["sensor"], example["segment"], example["index"]
+                example["start"] = reader.source_of(key[0]).ask(window_start, *key)
     if args.json:
         print(json.dumps(facts))
     else:
         (_print_prediction if of_window else _print_model)(facts)
 
 
-def _open(config: Config, path: Path | None) -> "WindowClassifier":
-    from stream.classifier import open_model
+def _open(config: Config, path: Path | None, reader: "Reader | None") -> "WindowClassifier":
+    from nodes.storage.versions import open_saved, restore
 
-    settings = replace(config.model, path=str(path), kind="default") if path else config.model
-    model = open_model(config.signal, settings)
+    model = None
+    if reader:
+        with (learning := reader.home.learning).transaction():
+            if version := learning.published_version():
+                model = restore(config, learning, version)
+    model = model or open_saved(config, path or (Path(config.model.path) if config.model.path else None))
     if model.predictor() is None:
         raise InputError(
             "No model has learnt anything yet. Label some signal, or make a model with `sigstream train` "
@@ -135,6 +147,8 @@ def _bar(share: float) -> str:
 
 
 def _where(example: dict[str, Any]) -> str:
+    if example["start"] is not None:
+        return f"from {example['start']:.3f} s"
     if example["segment"] < 0:
         return f"training window {example['index']}"
     return f"segment {example['segment']}, sample {example['index']}"

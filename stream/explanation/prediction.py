@@ -104,6 +104,13 @@ def _nearest(taught: Taught, row: Float32, keys: list[tuple[str, int, int]]) -> 
         sensor, segment, index = keys[taught.rows[at]]
         label, distance = taught.classes[taught.targets[at]], float(distances[at])
         examples.append(
-            {"label": label, "distance": distance, "sensor": sensor, "segment": segment, "index": index}
+            {
+                "label": label,
+                "distance": distance,
+                "sensor": sensor,
+                "segment": segment,
+                "index": index,
+                "start": None,
+            }
         )
     return examples
