@@ -20,6 +20,7 @@ def run(args: Namespace) -> int:
     def announce() -> None:
         endpoints = config.endpoints
         where = f" Publish to {endpoints.ingest}; subscribe at {endpoints.predictions}."
+        where += f" The dashboard is at http://{endpoints.http}/"
         logging.info("Ready.%s", "" if place else where)
 
     return supervise(config, place, not args.front_only, announce)
