@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from nodes.place import Place
 
 _DATA = ("ingest", "worker", "learner", "outlet")
-_WHOLE = (*_DATA,)
-_FRONT = ("front", "learner")
+_WHOLE = (*_DATA, "dashboard")
+_FRONT = ("front", "learner", "dashboard")
 _SHARD = (*_DATA, "envoy")
 ROLES = tuple(dict.fromkeys(_WHOLE + _FRONT + _SHARD))
 

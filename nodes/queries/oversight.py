@@ -25,7 +25,8 @@ def score_counts(stores: Stores, since: float, step: int) -> dict[str, list[Any]
 def latest_events(stores: Stores, limit: int) -> list[dict[str, Any]]:
     """`stored` is on the pipeline's clock, and `time` on the sensor's."""
     alerts = stores.history.execute(
-        "SELECT stored, sensor, time, iif(raised, 'raised', 'cleared'), rule FROM alerts ORDER BY id DESC LIMIT ?",
+        """SELECT stored, sensor, time, iif(raised, 'raised', 'cleared'), rule FROM alerts
+           ORDER BY id DESC LIMIT ?""",
         (limit,),
     ).fetchall()
     drifts = stores.learning.execute(

@@ -1,0 +1,65 @@
+// Talks to the JSON API, and polls it only while somebody can see the page.
+
+const PATIENCE_MS = 20_000;
+
+/** It has no status if no answer came. */
+export class ApiError extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export const useToken = (token) => localStorage.setItem("token", token);
+
+export function get(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  return call(`${path}?${new URLSearchParams(given)}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+}
+
+export const post = (path, body) => call(path, { method: "POST", body: JSON.stringify(body) });
+
+async function call(path, options) {
+  const token = localStorage.getItem("token");
+  const headers = { "Content-Type": "application/json" };
+  if (token) headers.Authorization = `Bearer ${encodeHeader(token)}`;
+  let response, body;
+  try {
+    response = await fetch(`api/${path}`, { ...options, headers });
+    body = await response.json();
+  } catch {
+    throw new ApiError("The dashboard does not answer.");
+  }
+  if (!response.ok) throw new ApiError(body.error, response.status);
+  return body;
+}
+
+// A mistyped token must be refused as a token, and not make `fetch` throw.
+const encodeHeader = (text) => text.replace(/[^!-~]/g, "?");
+
+/**
+ * Shows what `load` gives, again and again until `signal` aborts. `every` is the rest between rounds.
+ * Returns a function that starts a round at once, and drops the answer to any older one.
+ */
+export function poll({ signal, every, load, show, fail }) {
+  let timer;
+  let latest = 0;
+  async function round() {
+    const mine = ++latest;
+    const wanted = () => mine === latest && !signal.aborted;
+    clearTimeout(timer);
+    if (signal.aborted || document.hidden) return;
+    try {
+      const data = await load();
+      if (wanted()) show(data);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      if (wanted()) fail?.(error);
+    } finally {
+      if (wanted()) timer = setTimeout(round, every);
+    }
+  }
+  document.addEventListener("visibilitychange", round, { signal });
+  queueMicrotask(round);
+  return round;
+}
