@@ -16,6 +16,7 @@ from stream.models.rvfl import RandomLayer
 from stream.state import storable
 
 STAGES = (1 / 4, 1 / 2, 1)  # shares of the most nodes and units
+HOPELESS = 4.0  # one doubling does not divide the error by this much
 SAMPLE_ROWS = 2048  # enough to fit the mapping and to choose the units
 
 
@@ -60,7 +61,10 @@ class FARVFLHead:
         sample = rng.permutation(len(features))[:SAMPLE_ROWS]
         mapping = SparseMapping.train(features[sample], settings.mapped, settings.sparsity, rng)
         units = choose_units(mapping(features[sample]), targets[sample], weights[sample], settings.units, rng)
+        error = 0.0
         for share in STAGES:
+            if share < 1 and error > HOPELESS * settings.tolerance:
+                continue
             size, count = int(np.ceil(share * settings.nodes)), int(np.ceil(share * settings.units))
             grown = RandomLayer(nodes.activation, nodes.weights[:, :size].copy(), nodes.biases[:size])
             self.layers = FALayers(grown, mapping, units.take(np.arange(count)))
@@ -68,7 +72,7 @@ class FARVFLHead:
             # The smaller networks are only tried, and a sample is enough for that.
             rows = slice(None) if share == 1 else sample
             self.learn(features[rows], targets[rows], weights[rows], classes)
-            if share < 1 and self._error(features, targets, weights) <= settings.tolerance:
+            if share < 1 and (error := self._error(features, targets, weights)) <= settings.tolerance:
                 rest = np.delete(np.arange(len(features)), sample)
                 self.learn(features[rest], targets[rest], weights[rest], classes)
                 break

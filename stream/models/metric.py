@@ -14,6 +14,7 @@ from stream.state import storable
 COMPONENTS = 256  # wider features are first compressed to this many principal components
 SHRINKAGE = 0.3  # of a feature's mean variance within classes
 CLASS_EMPHASIS = 16.0
+NEWS = 1 / 8  # the share of new rows at which the axes are computed again
 MEMORY = 20_000.0  # weight of rows; beyond it, the statistics slide
 
 
@@ -67,7 +68,7 @@ class Metric:
         added = float(weights.sum())
         self.within += ((scatter + scatter.T) / 2 - added * self.within) / (self.mass + added)
         self.mass, self.unused = min(self.mass + added, MEMORY), self.unused + added
-        if self.count and (new or self.unused > self.mass / 20):
+        if self.count and (new or self.unused > NEWS * self.mass):
             self._refresh()
 
     def covariance(self) -> Float64:

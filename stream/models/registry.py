@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import stream.models.decision
-import stream.process.inputs  # noqa: F401
+import stream.models.decision  # noqa: F401
 from stream.models.cloud import CloudHead
 from stream.models.fa_rvfl import FARVFLHead
 from stream.models.head import Head
@@ -12,6 +11,7 @@ from stream.models.ppnn import PPNNHead
 from stream.models.process_net import ProcessNetHead
 from stream.models.rvfl import RVFLHead
 from stream.models.settings import parse_options
+from stream.process.inputs import process_input
 
 HEADS: dict[str, Callable[[Any, int], Head]] = {
     "default": RVFLHead,
@@ -27,4 +27,6 @@ def build_head(
 ) -> Head:
     """An untrained head. `shape` is a window's (channels, samples), which only a process-net needs."""
     settings = parse_options(kind, options)
-    return ProcessNetHead(settings, seed, shape) if kind == "process-net" else HEADS[kind](settings, seed)
+    if kind == "process-net":
+        return ProcessNetHead(settings, seed, shape and (shape[0], process_input(*shape).steps))
+    return HEADS[kind](settings, seed)

@@ -56,7 +56,7 @@ def parse_options(kind: str, options: Mapping[str, Any]) -> Any:
 
 
 def inputs_for(kind: str, inputs: Sequence[str]) -> tuple[str, ...]:
-    """The inputs to compute, in order. A process-net reads the raw process from its last columns."""
+    """The inputs to compute, in order. A process-net finds the signal itself in its last columns."""
     if isinstance(inputs, str) or not inputs:
         raise InputError('model.inputs must list at least one input, such as ["bank"].')
     for name in inputs:
@@ -67,5 +67,5 @@ def inputs_for(kind: str, inputs: Sequence[str]) -> tuple[str, ...]:
         if inputs.count(name) > 1:
             raise InputError(f"model.inputs lists {name!r} twice. Remove one.")
     if kind == "process-net":
-        return (*(name for name in inputs if name != "raw"), "raw")
+        return (*(name for name in inputs if name != "raw"), "process")
     return tuple(inputs)

@@ -14,6 +14,7 @@ from stream.process.surfaces import fit_grid, fit_time_frequency
 from stream.state import storable
 
 BASIS_TERMS = 16
+PROCESS_VALUES, FEWEST_STEPS = 8192, 32
 
 
 class ProcessInput(Protocol):
@@ -27,15 +28,21 @@ class ProcessInput(Protocol):
 @storable
 @dataclass(frozen=True)
 class RawInput:
-    """The samples themselves, one channel after another."""
+    """The samples themselves, or the means of blocks of them, one channel after another."""
 
-    samples: int
+    steps: int
+    block: int = 1
 
     def features(self, windows: Float32) -> Float32:
-        return windows.reshape(len(windows), windows.shape[1] * self.samples)
+        count, channels, _ = windows.shape
+        if self.block > 1:
+            blocks = windows[:, :, : self.steps * self.block].reshape(count, channels, self.steps, self.block)
+            windows = np.einsum("wcsb,b->wcs", blocks, np.full(self.block, 1 / self.block, np.float32))
+        return windows.reshape(count, channels * self.steps)
 
     def describe(self, channels: Sequence[str], rate: float | None) -> list[Feature]:
-        moments = [f"{step / rate:.4g} s" if rate else f"sample {step}" for step in range(self.samples)]
+        firsts = range(0, self.steps * self.block, self.block)
+        moments = [f"{first / rate:.4g} s" if rate else f"sample {first}" for first in firsts]
         return [Feature(f"{channel} at {moment}", (channel,)) for channel in channels for moment in moments]
 
 
@@ -61,12 +68,20 @@ class BasisInput:
         ]
 
 
-def fit_input(name: str, windows: Float32, *_: object) -> ProcessInput:
+def process_input(channels: int, samples: int) -> RawInput:
+    """What a process-net reads: the whole window, more coarsely if it is large."""
+    block = max(1, min(-(-channels * samples // PROCESS_VALUES), samples // FEWEST_STEPS))
+    return RawInput(samples // block, block)
+
+
+def fit_input(name: str, windows: Float32) -> ProcessInput:
     """Build the input `name`, taking whatever statistics it needs from these training windows."""
     count, samples = windows.shape[1:]
-    family, __, variant = name.partition(":")
+    family, _, variant = name.partition(":")
     if family == "raw":
         return RawInput(samples)
+    if family == "process":
+        return process_input(count, samples)
     if family == "basis":
         return BasisInput(variant or "cosine", basis(variant or "cosine", samples, BASIS_TERMS))
     if family == "time-frequency":
