@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from stream.arrays import Float32
 from stream.errors import InputError
 from stream.models.settings import GRID
