@@ -19,6 +19,7 @@ from stream.process.neurons import ProcessLayer, stretches
 from stream.state import storable
 
 STEPS = 32  # the most samples in an output process
+FILTERED_VALUES = 2**14  # of a window, counted once for each step that reads them
 FILTER_TERMS = 32
 BATCH = 64
 FEWEST_BATCHES, MOST_BATCHES = 4, 64  # in an epoch, so that training time is bounded
@@ -96,7 +97,8 @@ class ProcessNetHead:
         settings = self.settings
         channels, samples = self.shape or (1, features.shape[1])
         span = min(settings.span or min(max(samples // STEPS, 12), (samples + 1) // 2), samples)
-        stride = (samples - span) // STEPS + 1
+        steps = min(STEPS, max(FILTERED_VALUES // (channels * span), 4))
+        stride = (samples - span) // steps + 1
 
         def layer(count: int, terms: int, processes: Float32, **operators: str) -> ProcessLayer:
             functions = basis(settings.basis, processes.shape[2], terms)

@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 from stream import WindowClassifier
 from stream.models.registry import build_head
 from stream.models.settings import KINDS as ALL_KINDS
-from stream.state import pack
+from stream.state import pack, unpack
 from tests.models.helpers import KINDS, SMALL, blobs, tones
 
 pytestmark = [pytest.mark.parametrize("kind", KINDS), pytest.mark.filterwarnings("error::RuntimeWarning")]
@@ -35,6 +35,19 @@ def test_a_reloaded_model_learns_exactly_as_the_original_does(kind, tmp_path):
         model.partial_fit(*tones(21, pitches, seed)).predict(fresh)  # predicting must change nothing
         twin.partial_fit(*tones(21, pitches, seed))
     np.testing.assert_allclose(twin.predict_proba(fresh), model.predict_proba(fresh), atol=1e-5)
+
+
+@pytest.mark.parametrize("width", [4, 300])
+def test_replaying_lessons_on_an_unpacked_head_gives_the_same_bits(kind, width):
+    head = build_head(kind, SMALL[kind], 0)
+    head.fit(*blobs(60, 0.5, centres=np.eye(3, width)))
+    twin = head
+    for seed in range(5):
+        twin = unpack(pack(twin), type(head))
+        for learner in (head, twin):
+            learner.learn(*blobs(7 + 20 * seed, 0.5, seed, np.eye(4, width)))
+        head.network()
+    assert pack(twin) == pack(head)
 
 
 def test_learning_never_changes_a_network_that_was_handed_out(kind):
