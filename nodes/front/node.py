@@ -7,8 +7,9 @@ import zmq
 from nodes.broadcast import Broadcast
 from nodes.desk import Desk
 from nodes.front.relays import BareIntake, BareOutput
+from nodes.front.roster import Roster
 from nodes.ingest.intake import ACKED_ROLES, BARE_FRAME_BYTES, BARE_ROLES, Intake, Pending
-from nodes.node import IDLE_MS, Every, Node
+from nodes.node import Every, Node
 from nodes.security.gate import Gate, reply
 from nodes.security.keys import Grant
 from nodes.storage.journal import Journal
@@ -18,7 +19,7 @@ from stream.wire.requests import Data, Hello, Request, Sync, read_request, refus
 
 _REQUESTS_A_STEP = 256
 _SYNC_BYTES = 2**27
-_UNLEARNT_BYTES = 2**26  # of lessons, past which the shards keep theirs
+_LOOK_MS = 50  # how often the learner's store is looked at for news
 
 
 class Front(Node):
@@ -26,27 +27,30 @@ class Front(Node):
         config = self.config
         self._journal, self._learning = Journal(self.folder.path, write=True), Learning(self.folder.path)
         self._desk = Desk(config, None, self.context, self._journal)
-        self._desk.shards = [None] * (config.shards or 0)
+        self._roster = Roster(config, self._journal, self._learning)
+        self._desk.shards = self._roster.addresses
         self._intake = Intake(config, None, None)
-        self._trim_due = Every(0.5)
+        self._trim_due, self._news_due = Every(0.5), Every(_LOOK_MS / 2000)
         self._gate, self._poller = Gate(self.context, config), zmq.Poller()
         self._requests, self._bare = self.context.socket(zmq.ROUTER), self.context.socket(zmq.PULL)
         self._requests.rcvhwm = self._bare.rcvhwm = 64
         self._gate.bind(self._requests, config.endpoints.ingest, ACKED_ROLES, _SYNC_BYTES)
         self._gate.bind(self._bare, config.endpoints.push, BARE_ROLES, BARE_FRAME_BYTES)
-        self._broadcast = Broadcast(self.context, self._gate, config, self._poller, self._histories())
+        self._broadcast = Broadcast(self.context, self._gate, config, self._poller, self._roster.histories)
         self._bare_intake, self._bare_output = BareIntake(config), BareOutput(config, self._poller)
         for socket in (self._requests, self._desk.reports, self._gate.handshakes):
             self._poller.register(socket, zmq.POLLIN)
 
     def step(self) -> None:
         self._poller.register(self._bare, zmq.POLLIN if self._bare_intake.has_room else 0)
-        ready = dict(self._poller.poll(IDLE_MS))
+        ready = dict(self._poller.poll(_LOOK_MS))
         self._gate.tend(ready)
         self._desk.tend(ready)
         self._broadcast.tend(ready)
-        self._bare_output.relay(ready, self._broadcast, self._histories())
+        self._bare_output.relay(ready, self._broadcast, self._roster.histories)
         self._serve_requests()
+        for peer in self._roster.peers_with_news() if self._news_due else ():
+            reply(self._requests, peer, {"op": "news"})
         if self._bare in ready:
             self._forward_bare()
         if refusals := self._intake.pending.refusals:
@@ -69,14 +73,18 @@ class Front(Node):
                 break
             (peer, *frames), grant = received
             try:
-                reply(self._requests, peer, self._answer(read_request(frames), grant))
+                reply(self._requests, peer, self._answer(peer, read_request(frames), grant))
             except InputError as error:
                 reply(self._requests, peer, refusal(self._intake.refuse(str(error))))
 
-    def _answer(self, request: Request, grant: Grant) -> dict[str, object]:
-        if isinstance(request, Sync) and grant.admin:
-            return self._sync(request)
-        return self._desk.answer(Hello() if isinstance(request, Data) else request, grant)
+    def _answer(self, peer: bytes, request: Request, grant: Grant) -> dict[str, object]:
+        if not (isinstance(request, Sync) and grant.admin):
+            return self._desk.answer(Hello() if isinstance(request, Data) else request, grant)
+        earlier = self._roster.addresses.copy()
+        answer = self._roster.sync(peer, request, time.monotonic())
+        if self._roster.addresses != earlier:
+            self._broadcast.announce(self._roster.histories)
+        return answer
 
     def _forward_bare(self) -> None:
         now = time.time()
@@ -86,28 +94,3 @@ class Front(Node):
             frames, grant = received
             if not self._intake.offer_bare(frames, grant, now):
                 self._bare_intake.forward(self._intake.pending.messages.pop().sensor, frames[0])
-
-    def _sync(self, sync: Sync) -> dict[str, object]:
-        shards, learning = self._desk.shards, self._learning
-        if sync.shard >= len(shards):
-            raise InputError(f"The front has {len(shards)} shards, so there is no shard {sync.shard}.")
-        if sync.addresses and sync.addresses != shards[sync.shard]:
-            shards[sync.shard] = sync.addresses
-            self._broadcast.announce(self._histories())
-        crowded = self._journal.value("SELECT total(length(body)) FROM deliveries") > _UNLEARNT_BYTES
-        answer: dict[str, object] = {"op": "sync", "model": None}
-        answer["taken"] = self._journal.deliver(sync.source, [] if crowded else sync.lessons)
-        with learning.transaction():
-            answer["answers"] = learning.execute(
-                "SELECT * FROM answers WHERE id > ?", (sync.effect,)
-            ).fetchall()
-            published = learning.execute("SELECT version, digest FROM published").fetchone()
-            if published and published != sync.model:
-                parts = {
-                    part: None if part in sync.parts else learning.part(part) for part in learning.digests()
-                }
-                answer["model"] = *published, list(parts.items())
-        return answer
-
-    def _histories(self) -> list[str | None]:
-        return [shard["history"] if shard else None for shard in self._desk.shards]
