@@ -39,8 +39,12 @@ class Place:
         ingest, first = config.endpoints.ingest, config.endpoints.shard_ports
         port = first + len(SHARD_ENDPOINTS) * self.shard + SHARD_ENDPOINTS.index(endpoint) if first else "*"
         if self.host:
-            return f"tcp://[{self.host}]:{port}" if ":" in self.host else f"tcp://{self.host}:{port}"
+            return tcp_address(self.host, port)
         return f"{'tcp://127.0.0.1' if ingest.startswith('ipc://') else ingest.rpartition(':')[0]}:{port}"
+
+
+def tcp_address(host: str, port: int | str) -> str:
+    return f"tcp://[{host}]:{port}" if ":" in host else f"tcp://{host}:{port}"
 
 
 def add_place_flags(parser: ArgumentParser) -> None:
