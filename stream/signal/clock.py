@@ -16,7 +16,6 @@ from stream.state import storable
 LONG_CHUNK = REMEMBERED // 4  # repeats of longer chunks are recognised whole
 _LONG_CHUNKS_REMEMBERED = 16
 _NO_STAMPS = np.empty(0)
-_NO_CHUNKS = np.empty((0, 3))
 
 # The placed samples, a table whose first columns describe them, their count, and whether they are plain.
 Placed: TypeAlias = tuple[Float32, Float64, int, bool]
@@ -75,13 +74,14 @@ class SourceClock:
         return placed
 
     def _place(self, chunks: list[Chunk], now: float) -> Placed:
-        parts, rows, stamps, held = [], [], [], len(self.held)
+        facts: list[float] = []
+        parts, stamps, held = [], [], len(self.held)
         for chunk in chunks:
             parts.append(chunk.samples)
             if chunk.times is None:
-                rows.append((len(chunk.samples), chunk.arrival, NONE if chunk.t0 is None else chunk.t0))
+                facts += len(chunk.samples), chunk.arrival, NONE if chunk.t0 is None else chunk.t0
             else:
-                rows.append((len(chunk.samples), chunk.arrival, EACH))
+                facts += len(chunk.samples), chunk.arrival, EACH
                 stamps.append(chunk.times)
         # Always a copy of our own, in the one layout that is compiled for.
         if held or len(parts) != 1:
@@ -94,8 +94,8 @@ class SourceClock:
         done, waiting, plain = place(
             self.state,
             self.prints,
-            samples.view(np.int32),
-            np.array(rows, np.float64) if rows else _NO_CHUNKS,
+            samples,
+            np.array(facts, np.float64),
             np.concatenate(stamps, dtype=np.float64) if stamps else _NO_STAMPS,
             table,
             held,

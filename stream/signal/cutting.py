@@ -1,6 +1,6 @@
 """Cuts windows from a sensor's stretches: one every hop, or one at each event."""
 
-from bisect import insort
+from bisect import bisect_left, insort
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,31 +19,30 @@ _MOST_PARTS = 8  # kept apart, so that a long window is not copied for each shor
 @dataclass(slots=True)
 class Slider:
     samples: list[Float32] = field(default_factory=list)  # from the next window's start on
-    times: list[Float64] = field(default_factory=list)
+    starts: list[float] = field(default_factory=list)  # of the windows that have begun
     next: int = 0
 
     def take(self, sensor: str, settings: SignalSettings, stretch: Stretch) -> list[Run]:
         if not stretch.index:
-            self.samples, self.times, self.next = [], [], 0
+            self.samples, self.starts, self.next = [], [], 0
         window, hop = settings.window, settings.hop
         held = stretch.index + len(stretch.times) - self.next
         if held <= 0:
             return []
         between = self.next > stretch.index  # a hop longer than the window leaves samples out
         self.samples.append(stretch.samples[-held:] if between else stretch.samples)
-        self.times.append(stretch.times[-held:] if between else stretch.times)
-        if held < window and len(self.times) < _MOST_PARTS:
-            return []
-        samples, times = np.concatenate(self.samples), np.concatenate(self.times)
+        self.starts += stretch.times[-stretch.index % hop :: hop].tolist()
         if held < window:
-            self.samples, self.times = [samples], [times]
+            if len(self.samples) == _MOST_PARTS:
+                self.samples = [np.concatenate(self.samples)]
             return []
-        used = ((held - window) // hop + 1) * hop
-        rows = samples[: used - hop + window]
-        run = Run(sensor, stretch.era, stretch.segment, self.next, rows, times[:used:hop].copy())
-        self.samples, self.times, self.next = [samples[used:]], [times[used:]], self.next + used
-        if used > window:  # let go of the large block
-            self.samples, self.times = [self.samples[0].copy()], [self.times[0].copy()]
+        samples, count = np.concatenate(self.samples), (held - window) // hop + 1
+        used, starts = count * hop, np.array(self.starts[:count])
+        run = Run(sensor, stretch.era, stretch.segment, self.next, samples[: used - hop + window], starts)
+        # A view would keep all of a large block alive.
+        self.samples = [samples[used:].copy() if used > window else samples[used:]]
+        self.next += used
+        del self.starts[:count]
         return [run]
 
 
@@ -104,9 +103,10 @@ class EventCutter:
         runs, half = [], 0.5 / settings.rate
         while self.marks:
             time = self.marks[0]
-            part = next((part for part in self.recent if part.times[-1] >= time - half), None)
-            if part is None:
+            number = bisect_left(self.recent, time - half, key=lambda part: part.times[-1])
+            if number == len(self.recent):
                 break
+            part = self.recent[number]
             at = int(part.times.searchsorted(time - half))
             first, stop = at - settings.before, at - settings.before + settings.window
             inside = first >= 0 and (at > 0 or part.times[0] <= time + half)

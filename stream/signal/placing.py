@@ -19,11 +19,12 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from stream.arrays import Float64
+from stream.arrays import Float32, Float64
 from stream.signal.settings import LONGEST_WAIT
 
 PATIENCE = LONGEST_WAIT / 2  # seconds for which a late sample is held at most
 REMEMBERED = 1024  # samples whose repeats are recognised
+_MOST_MOVED = 4096  # held samples, to make room for one that is itself out of turn
 _HOLES = 8  # remembered, so that a straggler is not taken for a clock step
 _WITNESSES, _HEARING = (
     8,
@@ -38,7 +39,7 @@ LATEST = 1e11  # seconds; a stamp beyond the year 5138 is in some other unit
 
 COUNTS = ("gaps", "clock_steps", "bridged", "duplicates", "reordered", "too_late", "bad_stamps")
 _SETTINGS = ("rate", "longest_hole", "reorder", "reach", "most_held")
-_GRID = ("origin", "index", "offset", "skew", "placed", "since", "unstamped")
+_GRID = ("origin", "index", "offset", "skew", "placed", "since", "unstamped", "debt")
 _JITTER = ("jitter", "jitter_seen", "regular")
 _ORDER = ("newest", "remembered", "repeating", "holes_seen", "offered")
 _HEARD = ("heard", "lowest", "witnesses", "exact", "settled", "deadline")
@@ -58,7 +59,7 @@ EACH, NONE = np.inf, -np.inf  # in place of a chunk's t0: it has a stamp for eac
 def place(
     state: Float64,
     prints: Any,
-    bits: Any,
+    samples: Float32,
     chunks: Float64,
     stamps: Float64,
     table: Float64,
@@ -67,17 +68,17 @@ def place(
 ) -> tuple[int, int, bool]:
     """Place what can be placed by `now`.
 
-    A row of `chunks` is a count, an arrival and a t0. `bits` holds the samples: first the `held` ones,
+    `chunks` has a count, an arrival and a t0 for each. `samples` are first the `held` ones,
     which the first columns of `table` describe, and then the chunks'. Afterwards `table` lists the placed
     samples and then the held ones. Returns both counts, and whether all simply followed each other.
     """
-    clock = state.view(CLOCK)[0]
+    clock, bits = state.view(CLOCK)[0], samples.view(np.int32)
     queue = np.empty((3, table.shape[1]))
     for column in range(held):
         _put(queue, column, column, table[STAMP, column], table[ARRIVAL, column])
     head, tail, done, row, stamped = 0, held, 0, held, 0
-    for chunk in range(len(chunks)):
-        count, arrival, t0 = int(chunks[chunk, 0]), chunks[chunk, 1], chunks[chunk, 2]
+    for chunk in range(0, len(chunks), 3):
+        count, arrival, t0 = int(chunks[chunk]), chunks[chunk + 1], chunks[chunk + 2]
         if head < tail:
             same_kind = clock.unstamped == (t0 == NONE)
             head, done = _release(clock, queue, head, tail, table, done, arrival if same_kind else np.inf)
@@ -189,11 +190,13 @@ def _give_up(clock: Record, stamp: float) -> int:
         return 0
     if stamp - clock.placed < clock.reach:
         _note_hole(clock, clock.placed, stamp)
-    if clock.unstamped or missing >= clock.longest_hole + 0.5:
+    # Each bridged sample is paid off by a real one, so a signal is never mostly made up.
+    if clock.unstamped or missing >= clock.longest_hole + min(clock.longest_hole - clock.debt, 0) + 0.5:
         clock.gaps += 1
         return BREAK
-    clock.bridged += int(missing + 0.5)
-    return int(missing + 0.5)
+    skipped = int(missing + 0.5)
+    clock.bridged, clock.debt = clock.bridged + skipped, clock.debt + skipped
+    return skipped
 
 
 @register_jitable
@@ -218,7 +221,7 @@ def _accept(clock: Record, table: Float64, column: int, skipped: int) -> int:
             clock.offset += min(max(4 * error / span, -0.65), 1.0)
             clock.skew = min(max(clock.skew + 6 * error / span**2, -_MOST_SKEW), _MOST_SKEW)
     table[TIME, column] = clock.origin + (clock.index + clock.offset) / clock.rate
-    table[SKIPPED, column] = skipped
+    table[SKIPPED, column], clock.debt = skipped, max(clock.debt - 1, 0)
     clock.index, clock.offset, clock.placed = clock.index + 1, clock.offset + clock.skew, stamp
     return column + 1
 
@@ -242,8 +245,8 @@ def _slot(clock: Record, queue: Float64, head: int, tail: int, stamp: float) -> 
     """The held sample that has overtaken this one and left room for it, or else `tail`."""
     if head == tail or clock.newest - stamp > 2 * clock.reach:
         return tail
-    at = head if stamp < queue[STAMP, head] else tail
-    while at > head and queue[STAMP, at - 1] > stamp:
+    at = head if stamp < queue[STAMP, head] and not _is_late(clock, stamp) else tail
+    while at > max(head, tail - _MOST_MOVED) and queue[STAMP, at - 1] > stamp:
         at -= 1
     before = queue[STAMP, at - 1] if at > head else clock.placed
     return at if at < tail and _fits(clock, before, stamp, queue[STAMP, at]) else tail

@@ -198,7 +198,10 @@ class SensorSignal:
 
 
 def warm_up(settings: SignalSettings) -> None:
-    """Load the compiled code now, so that no real chunk has to wait for it."""
+    """Load the compiled code of every stage now, so that no real chunk has to wait for it."""
     signal = SensorSignal("", settings)
-    signal.push(Chunk(np.zeros((2, len(settings.channels)), np.float32), 0.0, rate=settings.rate * 2))
+    samples = np.zeros((2, len(settings.channels)), np.float32)
+    for columns in filter(len, np.array_split(np.arange(len(settings.channels)), 2)):
+        channels = tuple(settings.channels[column] for column in columns)
+        signal.push(Chunk(samples[:, columns], 0.0, rate=settings.rate * 2, channels=channels))
     signal.finish()

@@ -212,3 +212,8 @@ def test_unstamped_samples_survive_a_stall_but_break_at_a_silence():
         chunk.arrival = sent[99].arrival + number * 1e-3
     output = feed(sent)
     assert output.segments == [2000, 1000] and output.counts == {"gaps": 1}
+
+
+def test_a_signal_is_never_mostly_made_up():
+    output = feed(chunks(noise(1000), even(1000, rate=RATE / 12), 100))
+    assert len(output.samples) < 2100 and "Hz" in output.problem
