@@ -125,7 +125,7 @@ def supervise(whole: Config, place: Place | None, shards_too: bool, on_ready: Ca
             _stop(children[:1])  # ingest or the front first, so that the others can finish what it stored
             _stop(children[1:])
         if all(child.ever_ready for child in children):  # or else the sockets may be those of other nodes
-            shutil.rmtree(folder.sockets)
+            folder.remove_sockets()
         return status
 
 

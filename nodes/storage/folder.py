@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import shutil
 import stat
 import time
 from pathlib import Path
@@ -18,7 +19,9 @@ class StateFolder:
         self.path = Path(path)
         self.manifest = self.path / "manifest.json"
         self.models = self.path / "models"
-        self._run = self.path / "run"
+        self._run = self._sockets = self.path / "run"
+        if len(os.fsencode(self._run)) > _SOCKET_FOLDER_BYTES:
+            self._sockets = Path(f"/tmp/sigstream-{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]}")
 
     def model_file(self, version: int) -> Path:
         return self.models / f"{version:012}.model"
@@ -35,13 +38,12 @@ class StateFolder:
 
     def socket(self, name: str) -> Path:
         """A private place for a socket: in the folder if its path is short enough, else derived from it."""
-        return _private(self.sockets) / name
+        return _private(self._sockets) / name
 
-    @property
-    def sockets(self) -> Path:
-        if len(os.fsencode(self._run)) <= _SOCKET_FOLDER_BYTES:
-            return self._run
-        return Path(f"/tmp/sigstream-{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:20]}")
+    def remove_sockets(self) -> None:
+        """Leave nothing behind in /tmp."""
+        if self._sockets != self._run:
+            shutil.rmtree(self._sockets, ignore_errors=True)
 
     def note(self, name: str) -> Path:
         """A file that the running nodes share. It is never in /tmp, whose old files get cleared away."""

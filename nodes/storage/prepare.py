@@ -62,10 +62,11 @@ def prepare_state(config: Config, holding: str = "") -> StateFolder:
 
 def with_stored_shards(config: Config) -> Config:
     """A config that names no number of shards has as many as its state."""
-    manifest = StateFolder(config.state_dir).manifest
-    if config.shards or not manifest.exists():
-        return config
-    return dataclasses.replace(config, shards=_read_table(manifest, "pipeline").get("shards"))
+    return dataclasses.replace(config, shards=config.shards or stored_shards(StateFolder(config.state_dir)))
+
+
+def stored_shards(folder: StateFolder) -> int | None:
+    return _read_table(folder.manifest, "pipeline").get("shards") if folder.manifest.exists() else None
 
 
 def seed_digest(config: Config) -> str:
@@ -77,7 +78,7 @@ def seed_digest(config: Config) -> str:
 
 
 def out_of_step(journal: Journal, history: History, learning: Learning) -> Path | None:
-    """The store that has lost what another relies on, if any. The order of reading makes it safe on live ones."""
+    """The store that has lost what another relies on, if any. Read in this order, live ones agree."""
     oldest, learnt = journal.value("SELECT min(number) FROM batches") or 0, learning.progress()
     progress = history.progress()
     if learnt.block > progress.predicted or oldest > min(progress.saved) + 1:
