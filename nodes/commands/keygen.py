@@ -7,6 +7,7 @@ from nodes.config import load_config
 from nodes.security.keys import Keys
 from nodes.text import printable
 from stream.errors import InputError
+from stream.wire.names import check_name
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -29,7 +30,9 @@ def run(args: Namespace) -> None:
     roles = {role: getattr(args, role) for role in ("publish", "label", "read", "admin")}
     if args.revoke:
         keys.revoke(args.revoke)
-        print(f"Revoked {args.revoke}.", file=sys.stderr)
+        _say(f"Revoked {args.revoke}.")
+        if str(keys.credentials(args.revoke)) == config.security.key:
+            _say(f"Commands and shards connect with it. Replace it: keygen CONFIG {args.revoke} --admin")
     elif args.list:
         for name, grant in keys.grants().items():
             held = [(role, getattr(grant, role)) for role in roles if getattr(grant, role)]
@@ -38,13 +41,18 @@ def run(args: Namespace) -> None:
     else:
         if bool(args.name) != any(roles.values()):
             raise InputError("A client's key needs a name and a role: --publish, --label, --read or --admin.")
+        for sensor in args.publish + args.label:
+            check_name(sensor, "sensor")
         if keys.start():
-            print(f"Made the pipeline's key and an administrator's in {keys.folder}.", file=sys.stderr)
+            _say(f"Made the pipeline's key and an administrator's in {keys.folder}.")
+        elif not args.name:
+            _say(f"The pipeline already has its keys, in {keys.folder}. Name a client to make one for it.")
         if args.name:
             print(keys.issue(args.name, **roles))
-            print("Move that file to the client, which passes it as key=.", file=sys.stderr)
-        if not config.security.keys:
-            print(
-                f'To use keys, add this to {args.config} and restart:\n\n[security]\nkeys = "keys"',
-                file=sys.stderr,
-            )
+            _say("Move that file to the client, which passes it as key=.")
+    if not config.security.keys:
+        _say(f'No keys are in use yet. Add this to {args.config} and restart:\n\n[security]\nkeys = "keys"')
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)

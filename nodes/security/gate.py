@@ -40,7 +40,7 @@ class Gate:
         self._config = config
         self._keys = Keys(config.security.keys) if config.security.keys else None
         self._grants: dict[str, Grant] = {}
-        self._fingerprint: set[tuple[str, int]] | None = None
+        self._fingerprint: set[tuple[object, ...]] | None = None
         self._reloaded = self._complained = 0.0
         self.revocations = 0  # times that a reader has lost its right
         # Handshakes wait here for a verdict. The node polls this socket with its others.

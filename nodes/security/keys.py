@@ -16,6 +16,7 @@ from typing import Literal, TypeAlias
 
 import zmq
 
+from nodes.storage.folder import sync
 from stream.client.sockets import Key, load_key
 from stream.errors import InputError
 from stream.settings import parse_settings
@@ -75,7 +76,7 @@ class Keys:
         return True
 
     def issue(self, name: str, **roles: bool | list[str]) -> Path:
-        listing, credentials = self._listing(name), self.folder / f"{name}.key"
+        listing, credentials = self._listing(name), self.credentials(name)
         if listing.exists() or credentials.exists():
             raise InputError(f"There is already a key named {name!r}. Revoke it, or choose another name.")
         public, secret = (part.decode() for part in zmq.curve_keypair())
@@ -87,7 +88,11 @@ class Keys:
         if not self._listing(name).exists():
             raise InputError(f"No key is named {name!r}. See them with `sigstream keygen CONFIG --list`.")
         self._listing(name).unlink()
-        (self.folder / f"{name}.key").unlink(missing_ok=True)
+        sync(self._allowed)  # a power cut must not bring the key back
+        self.credentials(name).unlink(missing_ok=True)
+
+    def credentials(self, name: str) -> Path:
+        return self.folder / f"{name}.key"
 
     def grants(self) -> dict[str, Grant]:
         """By name. A listing that cannot be read grants nothing."""
@@ -99,12 +104,13 @@ class Keys:
                 log.warning("%s is ignored: %s", path, error)
         return grants
 
-    def fingerprint(self) -> set[tuple[str, int]]:
+    def fingerprint(self) -> set[tuple[object, ...]]:
         """Changes whenever `grants` may have."""
         try:
-            return {(entry.name, entry.stat().st_mtime_ns) for entry in os.scandir(self._allowed)}
-        except FileNotFoundError:
+            facts = {entry.name: entry.stat() for entry in os.scandir(self._allowed)}
+        except OSError:
             return set()
+        return {(name, fact.st_ino, fact.st_size, fact.st_ctime_ns) for name, fact in facts.items()}
 
     def _listing(self, name: str) -> Path:
         if not re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII) or name == "server":
@@ -117,6 +123,8 @@ class Keys:
 def _write(path: Path, fields: dict[str, object]) -> None:
     """A new file that only its owner can read. These JSON values are TOML values too."""
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
+        if os.geteuid() == 0:  # under sudo, the pipeline's own user must still be able to read it
+            os.fchown(file.fileno(), path.parent.stat().st_uid, -1)
         file.writelines(
             f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items()
         )

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from stream.errors import InputError
@@ -12,27 +13,27 @@ _FORMAT = 1
 
 class SpoolQueue:
     def __init__(self, path: Path) -> None:
+        self._path = path
         try:
             self._db = sqlite3.connect(path, timeout=0, check_same_thread=False)
-            self._open(path)
+            self._open()
         except sqlite3.Error as error:
-            raise InputError(f"Cannot spool to {path}: {error}. Give each publisher its own file.") from None
+            in_use = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+            cause = "another Publisher has it open" if in_use else error
+            raise InputError(f"Cannot spool to {path}: {cause}. Choose another file.") from None
 
-    def _open(self, path: Path) -> None:
+    def _open(self) -> None:
         db = self._db
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
-        (kind,), (version,) = (
-            db.execute(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
-        )
-        if db.execute("SELECT 1 FROM sqlite_schema").fetchone() and (kind, version) != (
-            _APPLICATION,
-            _FORMAT,
-        ):
-            raise InputError(f"{path} is not a spool that this release can read. Choose another file.")
+        kind = db.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
+        if db.execute("SELECT 1 FROM sqlite_schema").fetchone() and kind != (_APPLICATION, _FORMAT):
+            db.close()
+            raise InputError(f"{self._path} is not a spool that this release can read. Choose another file.")
+        # It shrinks again after an outage, for a small board may need the room.
         db.executescript(f"""
-            PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-            PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {_FORMAT};
-            CREATE TABLE IF NOT EXISTS messages (number INTEGER PRIMARY KEY, stream BLOB, body BLOB);
+            PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+            BEGIN; PRAGMA application_id = {_APPLICATION}; PRAGMA user_version = {_FORMAT};
+            CREATE TABLE IF NOT EXISTS messages (number INTEGER PRIMARY KEY, stream BLOB, body BLOB); COMMIT
         """)
         stream, first, last, size = db.execute(
             "SELECT stream, min(number), max(number), total(length(body)) FROM messages"
@@ -44,8 +45,15 @@ class SpoolQueue:
         self.size = int(size)
 
     def append(self, message: bytes) -> None:
-        with self._db:
-            self._db.execute("INSERT INTO messages VALUES (?, ?, ?)", (self.last + 1, self.stream, message))
+        try:
+            with self._db:
+                self._db.execute(
+                    "INSERT INTO messages VALUES (?, ?, ?)", (self.last + 1, self.stream, message)
+                )
+        except sqlite3.OperationalError as error:
+            raise OSError(
+                f"The disk that holds {self._path} is full or failing ({error}). The message was not taken."
+            ) from None
         self.last += 1
         self.size += len(message)
 
@@ -61,12 +69,12 @@ class SpoolQueue:
         return messages
 
     def drop(self, through: int) -> None:
-        with self._db:
-            dropped = self._db.execute(
-                "DELETE FROM messages WHERE number <= ? RETURNING length(body)", (through,)
-            )
-            self.size -= sum(size for (size,) in dropped)
+        query = "SELECT total(length(body)) FROM messages WHERE number > ? AND number <= ?"
+        self.size -= int(self._db.execute(query, (self.acknowledged, through)).fetchone()[0])
         self.acknowledged = through
+        # On a full disk delivery must go on. What stays behind is a repeat, which the pipeline ignores.
+        with suppress(sqlite3.OperationalError), self._db:
+            self._db.execute("DELETE FROM messages WHERE number <= ?", (through,))
 
     def close(self) -> None:
         self._db.close()
