@@ -1,6 +1,6 @@
 """Reading a large recording beside its bare reader, and the memory that the commands take for it.
 
-    python benchmarks/large_file.py --megabytes 2000
+    python -m benchmarks.large_file --megabytes 2000
 
 The files go to a temporary folder, one at a time. Exits with 1 if a target is missed.
 """
@@ -12,6 +12,8 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,7 @@ from nodes.launch import Launched, free_endpoints
 from stream.recordings.formats import open_recording
 
 CHANNELS, RATE, ROWS = ["ax", "ay", "az", "gx", "gy", "gz"], 1000, 2**16
-MOST_RATIO, MOST_MEGABYTES = 2.0, 1000
+MOST_RATIO, MOST_EXTRA_MEGABYTES = 2.0, 100
 # A child's peak memory starts at its parent's, so a small process stands between.
 MEASURE = (
     "import resource, subprocess, sys;"
@@ -33,6 +35,7 @@ MEASURE = (
 )
 
 
+@cache
 def tones(number: int) -> np.ndarray:
     """A block of noisy samples, whose pitch alternates with its number."""
     phases = np.arange(ROWS)[:, None] * (0.1, 0.4)[number % 2] + np.arange(len(CHANNELS))
@@ -45,7 +48,7 @@ def tables(path: Path, size: float) -> Iterator[Any]:
     while number < 2 or path.stat().st_size < size:
         times = (number * ROWS + np.arange(ROWS)) / RATE
         labels = pa.repeat(("slow", "fast")[number % 2], ROWS)
-        yield pa.table([times, *tones(number).T, labels], ["time", *CHANNELS, "label"])
+        yield pa.table([times, *tones(number % 16).T, labels], ["time", *CHANNELS, "label"])
         number += 1
 
 
@@ -65,13 +68,13 @@ def write_npy(path: Path, size: float) -> None:
     blocks = int(size / (4 * ROWS * len(CHANNELS))) + 1
     array = np.lib.format.open_memmap(path, "w+", np.float32, (blocks * ROWS, len(CHANNELS)))
     for number in range(blocks):
-        array[number * ROWS :][:ROWS] = tones(number)
+        array[number * ROWS :][:ROWS] = tones(number % 16)
 
 
 def write_wav(path: Path, size: float) -> None:
     with soundfile.SoundFile(path, "w", RATE, len(CHANNELS)) as file:
         for number in range(int(size / (2 * ROWS * len(CHANNELS))) + 1):
-            file.write(tones(number))
+            file.write(tones(number % 16))
 
 
 # Each format's writer, and its library's own way to read it.
@@ -103,40 +106,38 @@ def compare(path: Path, bare: Callable[[Path], Any], repeats: int) -> bool:
     return bool(ours[0] <= MOST_RATIO * theirs[0])
 
 
-def command(name: str, *words: object, shown: bool = True) -> bool:
-    began = time.perf_counter()
-    line = [sys.executable, "-c", MEASURE, sys.executable, "-m", "nodes", name, *map(str, words)]
+def peak_megabytes(*words: object) -> float:
+    line = [sys.executable, "-c", MEASURE, sys.executable, "-m", "nodes", *map(str, words)]
     done = subprocess.run(line, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
-    megabytes = int(done.stdout) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    if shown:
-        print(f"  {name:<9} {time.perf_counter() - began:6.2f} s, peak memory {megabytes:.0f} MB")
-    return megabytes <= MOST_MEGABYTES
+    return int(done.stdout) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
-def run_commands(path: Path, names: list[str]) -> list[bool]:
+def run_commands(path: Path, names: list[str]) -> Iterator[bool]:
+    """Whether each command needs little more memory for the large file than for a small one."""
     config, model, small = (path.with_name(name) for name in ("config.toml", "start.model", "small.csv"))
     config.write_text(
         f"[signal]\nchannels = {CHANNELS}\nrate = {RATE}\nwindow = 1024\nhop = 512\n"
         f'[model]\npath = "{model.name}"\n{free_endpoints()}'
     )
     write_csv(small, 0)
-    labelled = "train" in names and path.suffix in (".csv", ".parquet")
-    met = [command("train", config, path if labelled else small, "--out", model, shown=labelled)]
-    if "classify" in names:
-        met.append(command("classify", config, path))
-    if "publish" in names:
-        with path.with_name("log").open("wb") as log, Launched(config, log):
-            met.append(command("publish", config, path, "--speed", 0, "--no-labels"))
-    return met
+    peak_megabytes("train", config, small, "--out", model)
+    for name in names:
+        flags = ["--speed", 0, "--no-labels"] if name == "publish" else []
+        with path.with_name("log").open("wb") as log, Launched(config, log) if flags else nullcontext():
+            least, began = peak_megabytes(name, config, small, *flags), time.perf_counter()
+            peak = peak_megabytes(name, config, path, *flags)
+            seconds = time.perf_counter() - began
+        print(f"  {name:<9} {seconds:6.2f} s, peak memory {peak:.0f} MB ({least:.0f} MB for a small file)")
+        yield peak - least <= MOST_EXTRA_MEGABYTES
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--megabytes", type=float, default=200)
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(FORMATS))
-    commands = ["train", "classify", "publish"]
+    commands = ["classify", "publish"]
     parser.add_argument(
         "--commands", nargs="*", choices=commands, default=commands, help="run on the first format"
     )

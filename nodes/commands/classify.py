@@ -35,6 +35,8 @@ def run(args: argparse.Namespace) -> None:
     predictor = open_model(config.signal, replace(config.model, path=path)).predictor()
     if predictor is None:
         raise InputError(f"The model {path} has learnt nothing. Make one with `sigstream train`.")
+    # A new recording's name need not fit the pattern of those trained on.
+    config = replace(config, recordings=replace(config.recordings, label_pattern=None))
     shown = sorted(predictor.classes) if args.probabilities else []
     output, progress, total = None, Progress(), 0
     for recording in open_recordings(args, config):

@@ -77,6 +77,9 @@ def _file_events(args: argparse.Namespace, config: "Config") -> "Iterator[Event]
         settings = replace(settings, label_from=None, label_pattern=None)
     if args.no_labels and not config.signal.events:
         settings = replace(settings, label_file=None)
+    elif settings.label_file and "{stem}" not in settings.label_file and not args.label_file:
+        tell("The config's label file may be another recording's. To send its labels, give --label-file.")
+        settings = replace(settings, label_file=None)
     recording = open_recording(Path(args.recording), settings, config.signal, args.channels)
     if args.sensor:
         _choose_sensor(recording, args.sensor)

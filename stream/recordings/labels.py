@@ -40,6 +40,8 @@ def attach_labels(recording: Recording, settings: RecordingSettings, rate: float
         label = name_label(path, settings.label_from, settings.label_pattern)
         recording.read = lambda: (replace(b, labels=Names.repeated(label, len(b.times))) for b in read())
         recording.details["label_from"] = settings.label_from
+    elif "{stem}" in (settings.label_file or "") and not source.exists():
+        recording.remarks.note(f"It has no label file {source}.")
     elif settings.label_file or source.is_file():
         first = float(next(recording.blocks()).times[0])
         with naming(source):

@@ -96,6 +96,16 @@ def test_a_label_file_in_the_config_starts_at_the_config_s_folder(tmp_path, run)
     (tmp_path / "site/c.toml").write_text(CONFIG + '[recordings]\nlabel_file = "{stem}.txt"')
     (tmp_path / "site/a.txt").write_text("0\t2\tidle\n")
     assert "idle  3 windows" in run("train site/c.toml a.csv --out m").err
+    write_csv(tmp_path / "today.csv", [None] * 50)
+    assert len(rows(run("classify site/c.toml today.csv --model m"))) == 1
+
+
+@pytest.mark.parametrize("source", ['label_from = "file"', 'label_file = "monday.txt"'])
+def test_publish_does_not_teach_the_training_files_labels(tmp_path, run, pipeline, source):
+    running = pipeline(extra=f'[recordings]\ncolumns = ["ax", "ay"]\n{source}')
+    (running.folder / "monday.txt").write_text("0\t2\tidle\n")
+    write_csv(tmp_path / "today.csv", [None] * 100)
+    assert "Stored 100 samples of 1 sensor.\n" in run(f"publish {running.path} today.csv --speed 0").err
 
 
 def test_train_keeps_rare_classes_whole_and_names_those_too_short(tmp_path, run):
