@@ -1,6 +1,7 @@
 """The `sigstream` command. Only the chosen command's module is imported, so that each starts quickly."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -35,6 +36,8 @@ def main() -> NoReturn:
         # The processes are the parallelism. BLAS reads these as numpy loads, so they come first.
         for library in ("OPENBLAS_NUM", "OMP_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM"):
             os.environ[f"{library}_THREADS"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # data is UTF-8, whatever the locale
     try:
         status = _dispatch(sys.argv[1:])
         sys.stdout.flush()

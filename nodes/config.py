@@ -44,6 +44,7 @@ class Labelling:
 class Security:
     keys: str | None = None  # the folder that `keygen` fills; with it, every endpoint wants a key
     key: str | None = None  # what commands connect with; by default the administrator's in that folder
+    token: bool = False  # the dashboard asks for its token on loopback too, as behind a proxy
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def _anchored(config: Config, folder: Path) -> Config:
         state_dir=anchor(config.state_dir),
         model=replace(config.model, path=model),
         recordings=replace(config.recordings, label_file=label_file),
-        security=Security(keys, key or (keys and str(Path(keys, "admin.key")))),
+        security=Security(keys, key or (keys and str(Path(keys, "admin.key"))), config.security.token),
     )
 
 

@@ -73,7 +73,8 @@ def _parse_value(hint: Any, value: object, key: str, rate: float | None) -> Any:
             value = int(value)
         return msgspec.convert(value, hint)
     except (InputError, msgspec.ValidationError) as error:
-        raise InputError(f"{key}: {error}.") from None
+        quoted = isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+|true|false", value.strip())
+        raise InputError(f"{key}: {error}.{' Remove the quotes.' if quoted else ''}") from None
 
 
 def _without_unit(text: str, options: Any, rate: float | None) -> object:

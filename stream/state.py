@@ -8,14 +8,16 @@ import dataclasses
 import hashlib
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import msgpack
 import numpy as np
+from numpy.typing import NDArray
 
 from stream.errors import InputError
 
 T = TypeVar("T")
+Fetch: TypeAlias = Callable[[bytes], NDArray[Any]]
 
 _TUPLE, _ARRAY, _RECORD, _REFERENCE = range(4)
 _NUMERIC_KINDS = "biuf"
@@ -40,10 +42,9 @@ def pack(value: object, shared: dict[bytes, bytes] | None = None) -> bytes:
         if isinstance(item, tuple):
             return msgpack.ExtType(_TUPLE, pack(list(item), shared))
         if isinstance(item, np.ndarray) and item.dtype.kind in _NUMERIC_KINDS:
-            data = pack([item.dtype.str, list(item.shape), item.tobytes()])
-            if shared is None or len(data) < _SHARED_FROM_BYTES:
-                return msgpack.ExtType(_ARRAY, data)
-            digest = hashlib.sha256(data).digest()
+            if shared is None or item.nbytes < _SHARED_FROM_BYTES:
+                return msgpack.ExtType(_ARRAY, pack([item.dtype.str, list(item.shape), item.tobytes()]))
+            digest = hashlib.sha256(data := pack(item)).digest()
             shared[digest] = data
             return msgpack.ExtType(_REFERENCE, digest)
         if _classes.get(type(item).__name__) is type(item):
@@ -60,8 +61,8 @@ def _field_names(name: str) -> list[str]:
     return [field.name for field in dataclasses.fields(_classes[name]) if field.init]
 
 
-def unpack(data: bytes, kind: type[T], fetch: Callable[[bytes], bytes] | None = None) -> T:
-    """Decode a `kind`. `fetch` finds the arrays that `pack` shared."""
+def unpack(data: bytes, kind: type[T], fetch: Fetch | None = None) -> T:
+    """Decode a `kind`. `fetch` finds and unpacks the arrays that `pack` shared."""
     try:
         value = _unpack(data, fetch, 0)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
@@ -71,13 +72,13 @@ def unpack(data: bytes, kind: type[T], fetch: Callable[[bytes], bytes] | None = 
     return value
 
 
-def _unpack(data: bytes, fetch: Callable[[bytes], bytes] | None, depth: int) -> Any:
+def _unpack(data: bytes, fetch: Fetch | None, depth: int) -> Any:
     if depth > _MAX_DEPTH:
         raise ValueError("nested too deeply")
 
     def restore(code: int, body: bytes) -> Any:
         if code == _REFERENCE and fetch:
-            code, body = _ARRAY, fetch(body)
+            return fetch(body)
         parts = _unpack(body, fetch, depth + 1)
         if code == _TUPLE:
             return tuple(parts)

@@ -23,6 +23,20 @@ from stream.errors import InputError
 
 _PERIOD = 5.0  # seconds in each line of the tally
 _NEW_FAULT_AT = 15.0
+_SETTINGS = """
+[model]
+path = "bench.model"
+
+[labelling]
+requests_per_hour = 100000  # the inspector's labels answer requests too
+
+[[alerts]]
+name = "bearing damage"
+when = [{ label = "outer-race" }, { label = "inner-race" }]
+threshold = 0.4
+over = "2s"
+hold_off = "2s"
+"""
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -58,7 +72,7 @@ def _pipeline() -> Iterator[tuple[Config, Path]]:
         table = [
             f"{key} = {json.dumps(getattr(SIGNAL, key))}" for key in ("channels", "rate", "window", "hop")
         ]
-        path.write_text("\n".join(["[signal]", *table, "[model]", 'path = "bench.model"', free_endpoints()]))
+        path.write_text("\n".join(["[signal]", *table, _SETTINGS, free_endpoints()]))
         print("Starting the daemons.", file=sys.stderr)
         try:
             with log.open("wb") as file, Launched(path, file) as launched:

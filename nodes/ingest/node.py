@@ -1,6 +1,7 @@
 """The ingest daemon. Each step drains what is waiting, commits it once, then acknowledges and forwards."""
 
 import logging
+import math
 import sqlite3
 import time
 from contextlib import suppress
@@ -26,8 +27,11 @@ from stream.wire.requests import Data, Request, read_request, refusal
 JOURNAL_SHARE = 0.4  # of retention.size
 COMMIT_BYTES = 2**20
 _COMMIT_FRAMES = 4096
+_BROADCAST_BYTES = 2**16
+# A small batch's acknowledgement waits, so as not to compete with its prediction. A flush ends the wait.
+_PROMPT_ACK_BYTES, _ACK_DELAY = 2**12, 0.004
 _TICK_EVERY = 0.25  # seconds between empty batches, while a timeout may be running
-_THROTTLED_MS = 5
+_BRIEF_MS = 5
 _CURSORS_CACHED = 20_000
 _ACKED_FRAME_BYTES = limits.MESSAGE_BYTES + 2**22  # the front passes on bare messages whole
 _OVERRUN = -(2**23)  # a stream this far past its credit is ignoring it
@@ -48,6 +52,7 @@ class Ingest(Node):
         self._cursors: dict[bytes, Cursor] = {}
         self._owed: dict[bytes, tuple[bytes, Part]] = {}  # by stream: whom to acknowledge, and for what
         self._throttled: dict[bytes, tuple[bytes, Part]] = {}
+        self._ack_at = math.inf
         self._release_due, self._trim_due, self._forget_due = Every(0.1), Every(0.5), Every(600)
         self._complaint_due = Every(5, at_once=True)
 
@@ -60,7 +65,7 @@ class Ingest(Node):
             self._gate.bind(self._acked, config.endpoints.ingest, ACKED_ROLES, _ACKED_FRAME_BYTES)
             self._gate.bind(self._bare, config.endpoints.push, BARE_ROLES, BARE_FRAME_BYTES)
         self._workers = self.context.socket(zmq.PUB)
-        self._workers.sndhwm = 16  # a worker that falls behind reads the journal itself
+        self._workers.sndhwm = 16  # a worker that is behind reads the journal
         self._workers.bind(self.folder.link("journal"))
         self._poller = zmq.Poller()
         for socket in (self._acked, self._bare, self._desk.reports, self._gate.handshakes):
@@ -69,8 +74,11 @@ class Ingest(Node):
     def step(self) -> None:
         bare_is_held = bool(self.fault) or self._backlog.credit(BARE) <= 0
         throttled = bool(self._throttled) or bare_is_held
-        self._poller.modify(self._bare, 0 if bare_is_held else zmq.POLLIN)
-        ready = dict(self._poller.poll(_THROTTLED_MS if throttled and not self.fault else IDLE_MS))
+        if bare_is_held == (self._bare in self._poller):
+            self._poller.register(self._bare, 0 if bare_is_held else zmq.POLLIN)
+        ready = dict(
+            self._poller.poll(_BRIEF_MS if self._owed or (throttled and not self.fault) else IDLE_MS)
+        )
         self._gate.tend(ready)
         self._desk.tend(ready)
         if self._acked in ready:
@@ -80,12 +88,14 @@ class Ingest(Node):
         self._commit()
         if throttled or self._release_due:
             self._release()
-        self._acknowledge()
+        if self._owed and (self.fault or throttled or time.monotonic() >= self._ack_at):
+            self._acknowledge()
         if self._trim_due:
             self._trim()
 
     def stop(self) -> None:
         """Bare publishers cannot send again, so store what they have handed over."""
+        self._acknowledge()
         deadline = time.monotonic() + 2
         while not self.fault and time.monotonic() < deadline and self._bare.poll(10):
             self._drain_bare()
@@ -123,6 +133,7 @@ class Ingest(Node):
 
     def _take(self, peer: bytes, part: Part, grant: Grant, now: float) -> None:
         stream = part.stream
+        self._ack_at = min(self._ack_at, time.monotonic() + _ACK_DELAY) if part.messages else 0.0
         self._owed[stream] = peer, part._replace(first=part.first + len(part.messages), messages=[])
         if self.fault or self._backlog.credit(stream) < _OVERRUN:
             return
@@ -150,7 +161,10 @@ class Ingest(Node):
                 raise
             self.fault = describe(error, self.config.state_dir)
             return
-        self._workers.send(msgspec.msgpack.encode(batch))
+        news = batch if len(batch.body) <= _BROADCAST_BYTES else batch._replace(body=b"")
+        self._workers.send(msgspec.msgpack.encode(news))
+        if pending.size > _PROMPT_ACK_BYTES:
+            self._ack_at = 0.0
         self._number, self._arrival, self.fault = batch.number, arrival, None
         self._backlog.add(batch.number, pending.sizes)
         self._intake.pending = Pending()
@@ -175,6 +189,7 @@ class Ingest(Node):
                     self._throttled[stream] = peer, part
             acks.setdefault(peer, []).append(ack)
         self._owed.clear()
+        self._ack_at = math.inf
         for peer, batch in acks.items():
             reply(self._acked, peer, {"op": "ack", "acks": batch})
         if len(self._cursors) > _CURSORS_CACHED and not self.fault:

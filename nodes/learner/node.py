@@ -9,6 +9,7 @@ import zlib
 from abc import abstractmethod
 
 import msgspec
+import zmq
 
 from nodes.learner.renames import current_names
 from nodes.learner.tutor import Tutor
@@ -72,13 +73,15 @@ class Learner(_Learner):
         self._orders = Orders(self.config, self._learning, self._learnt, self._keeper)
         self._portrait_due = Every(2, at_once=True)
         self._order_waits_until: float | None = None
+        self._bell = self.context.socket(zmq.PUB)
+        self._bell.bind(self.folder.link("versions"))
         os.nice(_NICENESS)
 
     def stop(self) -> None:
         self._keeper.save()
 
     def _work(self) -> bool:
-        learning, now = self._learning, time.time()
+        learning, now, version = self._learning, time.time(), self._learnt.version
         delivery = self._journal.delivery(self._learnt.delivery)
         if delivery or self._tutor.has_work:
             with learning.transaction():
@@ -86,6 +89,8 @@ class Learner(_Learner):
                 self._keeper.learn(self._gather(lessons) if delivery else lessons)
                 learning.set_progress(self._learnt)
         obeyed = self._obey()
+        if obeyed or version != self._learnt.version:
+            self._bell.send(b"")
         if self._keeper.save_is_due:
             self._keeper.save()
         if self._portrait_due:

@@ -132,12 +132,5 @@ class Timelines:
 
     def _extent(self, sensor: str, at_most: int) -> tuple[int, float, float] | None:
         if (sensor, at_most) not in self._extents:
-            self._extents[sensor, at_most] = self._history.execute(
-                """SELECT era,
-                          (SELECT start FROM stretches WHERE sensor = ?1 AND era = newest.era ORDER BY end),
-                          end
-                   FROM stretches AS newest WHERE sensor = ?1 AND era <= ?2
-                   ORDER BY era DESC, end DESC LIMIT 1""",
-                (sensor, at_most),
-            ).fetchone()
+            self._extents[sensor, at_most] = self._history.extent(sensor, at_most)
         return self._extents[sensor, at_most]

@@ -1,7 +1,7 @@
 """Serves the history to Subscribers. A question with no answer yet is held until there is one."""
 
-import json
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nodes.security.gate import Gate, reply
@@ -21,7 +21,7 @@ _QUESTIONS_A_STEP = 64
 class _Held:
     id: int
     after: int
-    sensors: str | None  # a JSON list
+    sensors: set[str] | None
     missed: int
     until: float
 
@@ -45,11 +45,16 @@ class Followers:
             except InputError as error:
                 reply(self.socket, peer, refusal(str(error)))
 
-    def answer(self, progress: Progress) -> None:
+    def answer(self, progress: Progress, before: int, fresh: list[Block]) -> None:
+        """`fresh` are the blocks just stored, which follow the sequence number `before`."""
         now = time.monotonic()
         for peer, held in list(self._held.items()):
             after = held.after
-            blocks = self._read(held, progress) if after < progress.predicted else []
+            blocks = (
+                self._read(held, progress, fresh if after == before else None)
+                if after < progress.predicted
+                else []
+            )
             if blocks or held.after < progress.predicted or now >= held.until:
                 del self._held[peer]
                 page = {
@@ -73,17 +78,18 @@ class Followers:
                 missed = max(0, self._history.removed(progress) - after)
         else:
             after = min(question.after[2], progress.epoch_start)
-        sensors = None if question.sensors is None else json.dumps(question.sensors)
+        sensors = None if question.sensors is None else set(question.sensors)
         return _Held(question.id, after, sensors, missed, until)
 
-    def _read(self, held: _Held, progress: Progress) -> list[Block]:
+    def _read(self, held: _Held, progress: Progress, fresh: Iterable[Block] | None) -> list[Block]:
         through = progress.predicted
-        if through - held.after > _PAGE_WINDOWS:
+        if fresh is None and through - held.after > _PAGE_WINDOWS:
             through = self._history.block_end(held.after + _PAGE_WINDOWS) or through
         blocks, size = [], 0
-        for block in self._history.blocks(held.after, through, held.sensors):
-            blocks.append(block)
-            size += len(block.verdicts) + len(block.classes)
+        for block in fresh or self._history.blocks(held.after, through):
+            if held.sensors is None or block.sensor in held.sensors:
+                blocks.append(block)
+                size += len(block.verdicts) + len(block.classes)
             if size > _PAGE_BYTES:
                 through = block.last
                 break

@@ -15,7 +15,8 @@ from nodes.security.gate import Gate, port_of, reply
 from nodes.storage.history import History, Output
 from nodes.storage.learning import Learning
 from nodes.worker.link import Answer, Claim, Granted, Lost, Stored, read_question
-from stream.client.sockets import Socket
+from stream.client.sockets import Socket, has_message
+from stream.wire.predictions import Block
 
 if TYPE_CHECKING:
     from nodes.outlet.webhooks import Webhook
@@ -51,7 +52,8 @@ class Outlet(Node):
             self._poller.register(socket, zmq.POLLIN)
 
     def step(self) -> None:
-        self._poller.register(self._workers, 0 if self.fault else zmq.POLLIN)
+        if bool(self.fault) == (self._workers in self._poller):
+            self._poller.register(self._workers, 0 if self.fault else zmq.POLLIN)
         ready = dict(self._poller.poll(IDLE_MS))
         self._gate.tend(ready)
         if self._broadcast:
@@ -59,10 +61,10 @@ class Outlet(Node):
         if self._followers.socket in ready:
             self._followers.listen(self._progress)
         before = self._progress.predicted
-        answers = self._store() if self._workers in ready else []
-        self._followers.answer(self._progress)
+        answers, blocks = self._store() if self._workers in ready else ([], [])
+        self._followers.answer(self._progress, before, blocks)
         if self._broadcast and self._broadcast.wanted:
-            for block in self._history.blocks(before, self._progress.predicted):
+            for block in blocks:
                 self._broadcast.publish(
                     block.predictions(0, self._progress.epoch, self.config.signal.duration)
                 )
@@ -75,7 +77,7 @@ class Outlet(Node):
     def stop(self) -> None:
         self._note_posts()
 
-    def _store(self) -> list[tuple[bytes, Answer]]:
+    def _store(self) -> tuple[list[tuple[bytes, Answer]], list[Block]]:
         """Commit all that the workers have sent. Each has only a few outputs in flight."""
         outputs: list[tuple[list[int], Output]] = []
         answers: list[tuple[bytes, Answer]] = []
@@ -87,13 +89,11 @@ class Outlet(Node):
                 answers.append((peer, Granted(question.token, self._progress)))  # encoded after the commit
             elif lanes := self._claims.take(question):
                 outputs += [(lanes, question.output)] if question.output else []
-                answers.append((peer, Stored(question.token, question.number)))
+                answers += [(peer, Stored(question.token, question.number))] if question.wants_answer else []
             else:
                 answers.append((peer, Lost(question.token)))
-            waiting = bool(self._workers.poll(0))
-        if outputs:
-            self._history.store(outputs, self._progress, time.time())
-        return answers
+            waiting = has_message(self._workers)
+        return answers, self._history.store(outputs, self._progress, time.time()) if outputs else []
 
     def _bind(self, questions: Socket) -> str:
         """Returns the address to give to Subscribers."""

@@ -127,20 +127,24 @@ class History(Database):
     def set_progress(self, progress: Progress) -> None:
         self.execute("REPLACE INTO progress VALUES (0, ?)", (msgspec.msgpack.encode(progress),))
 
-    def store(self, outputs: Sequence[tuple[Sequence[int], Output]], progress: Progress, now: float) -> None:
-        """Commit each output for its lanes, and move `progress` on to match."""
+    def store(
+        self, outputs: Sequence[tuple[Sequence[int], Output]], progress: Progress, now: float
+    ) -> list[Block]:
+        """Commit each output for its lanes, and move `progress` on to match. Returns the new predictions."""
+        blocks = []
         progress.stored = max(now, math.nextafter(progress.stored, math.inf))
         with self.transaction():
             for lanes, output in outputs:
-                self._insert(output, progress)
+                blocks += self._insert(output, progress)
                 for lane in lanes:
                     if output.through > progress.done[lane]:
                         progress.done[lane] = output.through
                     if output.checkpoint is not None:
                         progress.saved[lane] = output.through
             self.set_progress(progress)
+        return blocks
 
-    def _insert(self, output: Output, progress: Progress) -> None:
+    def _insert(self, output: Output, progress: Progress) -> list[Block]:
         stored = progress.stored
         numbered = []
         for block in output.blocks:
@@ -158,16 +162,16 @@ class History(Database):
                 self._add("raised", [(alert.sensor, alert.rule, alert.time)])
             else:
                 self.execute("DELETE FROM raised WHERE sensor = ? AND rule = ?", (alert.sensor, alert.rule))
+        return [Block(row[0], row[2], *row[8:]) for row in numbered]
 
     def _add(self, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
         if rows:
             self.execute_many(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
-    def blocks(self, after: int, through: int, sensors: str | None = None) -> Iterator[Block]:
-        """The blocks that end in this range of sequence numbers. `sensors` is a JSON list."""
-        only = "" if sensors is None else "AND sensor IN (SELECT value FROM json_each(?3))"
-        query = f"SELECT {_BLOCK} FROM blocks WHERE last > ?1 AND last <= ?2 {only} ORDER BY last"
-        return map(Block._make, self.execute(query, (after, through, sensors)[: 3 if only else 2]))
+    def blocks(self, after: int, through: int) -> Iterator[Block]:
+        """The blocks that end in this range of sequence numbers."""
+        query = f"SELECT {_BLOCK} FROM blocks WHERE last > ? AND last <= ? ORDER BY last"
+        return map(Block._make, self.execute(query, (after, through)))
 
     def newest_block(self, sensor: str) -> Block | None:
         query = f"SELECT {_BLOCK} FROM blocks WHERE sensor = ? ORDER BY era DESC, last_start DESC LIMIT 1"
@@ -193,6 +197,17 @@ class History(Database):
 
     def predicted_by(self, moment: float) -> int:
         return self.value("SELECT last FROM blocks WHERE stored < ? ORDER BY last DESC LIMIT 1", moment) or 0
+
+    def extent(self, sensor: str, at_most: int) -> tuple[int, float, float] | None:
+        """The number, start and end of a sensor's newest stored era, up to that one."""
+        extent: tuple[int, float, float] | None = self.execute(
+            """SELECT era,
+                   (SELECT start FROM stretches WHERE sensor = ?1 AND era = newest.era ORDER BY end), end
+               FROM stretches AS newest WHERE sensor = ?1 AND era <= ?2
+               ORDER BY era DESC, end DESC LIMIT 1""",
+            (sensor, at_most),
+        ).fetchone()
+        return extent
 
     def has_samples(self, sensor: str) -> bool:
         return bool(self.value("SELECT 1 FROM stretches WHERE sensor = ?", sensor))

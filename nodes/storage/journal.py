@@ -20,6 +20,7 @@ from stream.errors import InputError
 from stream.wire.delivery import Cursor
 from stream.wire.messages import Message
 
+BATCHES_A_READ = 4096
 _STREAMS_KEPT = 200_000
 _REFUSALS_KEPT = 20
 
@@ -62,7 +63,7 @@ class Journal(Database):
     def read(self, after: int, budget: int) -> list[Batch]:
         batches = []
         for row in self.execute(
-            "SELECT * FROM batches WHERE number > ? ORDER BY number LIMIT 4096", (after,)
+            "SELECT * FROM batches WHERE number > ? ORDER BY number LIMIT ?", (after, BATCHES_A_READ)
         ):
             batches.append(Batch(*row))
             budget -= len(row[-1])

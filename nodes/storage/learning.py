@@ -9,7 +9,7 @@ On a shard the logged lessons wait to be sent to the front, and the model is a c
 import hashlib
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -136,18 +136,20 @@ class Learning(Database):
     def published_version(self) -> int:
         return self.value("SELECT version FROM published") or 0
 
-    def published(self, cache: dict[bytes, bytes]) -> "tuple[int, Predictor | None]":
-        """The current version. `cache` keeps its parts from one call to the next."""
+    def published(self, cache: dict[bytes, Any]) -> "tuple[int, Predictor | None]":
+        """The current version. `cache` keeps its arrays from one call to the next."""
+        import numpy as np
+
         import stream.predictor  # noqa: F401
         from stream.state import unpack
 
         earlier = cache.copy()
         cache.clear()
 
-        def fetch(digest: bytes) -> bytes:
-            cache[digest] = earlier.get(digest) or self.part(digest)
+        def fetch(digest: bytes) -> Any:
+            cache[digest] = earlier[digest] if digest in earlier else unpack(self.part(digest), np.ndarray)
             return cache[digest]
 
         with self.transaction():
             row = self.execute("SELECT version, digest FROM published").fetchone()
-            return (row[0], unpack(fetch(row[1]), list, fetch)[0]) if row else (0, None)
+            return (row[0], unpack(self.part(row[1]), list, fetch)[0]) if row else (0, None)

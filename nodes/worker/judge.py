@@ -26,7 +26,7 @@ class Judge:
         self._scorer = StreamScorer(config.signal)
         self._predictor: Predictor | None = None
         self._version = 0
-        self._parts: dict[bytes, bytes] = {}
+        self._parts: dict[bytes, object] = {}
         self.fault: str | None = None
         self.restart()
 

@@ -12,6 +12,8 @@ import msgspec
 
 from nodes.storage.history import Output, Progress
 
+CONFIRM_EVERY = 4  # outputs; a checkpoint is confirmed at once
+
 
 class Claim(msgspec.Struct, array_like=True, tag=True):
     token: bytes
@@ -22,6 +24,10 @@ class Delivery(msgspec.Struct, array_like=True, tag=True):
     token: bytes
     number: int  # counts a claim's outputs from 1
     output: Output | None  # None only asks whether `number` outputs have arrived
+
+    @property
+    def wants_answer(self) -> bool:
+        return not self.output or self.output.checkpoint is not None or self.number % CONFIRM_EVERY == 0
 
 
 class Granted(msgspec.Struct, array_like=True, tag=True):

@@ -9,16 +9,17 @@ import zmq
 
 from nodes.node import IDLE_MS, Node
 from nodes.storage.history import LANES, History, Output
-from nodes.storage.journal import Batch, Journal
+from nodes.storage.journal import BATCHES_A_READ, Batch, Journal
 from nodes.storage.learning import Learning
 from nodes.worker.judge import Judge
-from nodes.worker.link import Claim, Delivery, Granted, Lost, Question, Stored, read_answer
+from nodes.worker.link import CONFIRM_EVERY, Claim, Delivery, Granted, Lost, Question, Stored, read_answer
 from nodes.worker.share import Share
+from stream.client.sockets import Socket, has_message
 from stream.signal.sensor import warm_up
 
 _STEP_WINDOWS = 4096  # large enough to batch across many sensors, and still only a tenth of a second
 _LEAST_STEP_BYTES, _MOST_STEP_BYTES = 2**16, 2**22
-_IN_FLIGHT = 4
+_IN_FLIGHT = 2 * CONFIRM_EVERY
 _ASK_AFTER = 0.25  # seconds of silence from the outlet
 _REPORT_IDLE_AFTER = 0.02  # seconds for which progress with no output may go unreported
 _REPLAY_BYTES = 2**25  # the most journal between checkpoints, which bounds the time to recover
@@ -36,30 +37,40 @@ class Worker(Node):
         self._lanes = list(range(self.number, LANES, self.config.workers))
         step_bytes = _STEP_WINDOWS * self.config.workers * 4 * len(signal.channels) * signal.hop
         self._step_bytes = min(max(step_bytes, _LEAST_STEP_BYTES), _MOST_STEP_BYTES)
-        self._broadcast, self._outlet = self.context.socket(zmq.SUB), self.context.socket(zmq.DEALER)
-        self._broadcast.rcvhwm = 16
-        self._broadcast.subscribe(b"")
-        self._broadcast.connect(self.folder.link("journal"))
+        self._broadcast, self._versions = self._listen("journal"), self._listen("versions")
+        self._outlet = self.context.socket(zmq.DEALER)
         self._outlet.sndhwm = 2 * _IN_FLIGHT
         self._outlet.connect(self.folder.link("outlet"))
         self._poller = zmq.Poller()
         self._poller.register(self._outlet, zmq.POLLIN)
+        self._poller.register(self._versions, zmq.POLLIN)
         self._start_over()
 
     def step(self) -> None:
         has_room = self._share is not None and self._sent - self._stored < _IN_FLIGHT and self._judge.able
-        self._poller.register(self._broadcast, zmq.POLLIN if has_room else 0)
+        if has_room != (self._broadcast in self._poller):
+            self._poller.register(self._broadcast, zmq.POLLIN if has_room else 0)
         ready = dict(self._poller.poll(0 if has_room and self._behind else IDLE_MS // 4))
         if self._outlet in ready:
             self._hear()
-        if self._share and has_room:
-            self._work(self._share, self._next_batches(self._share.through, self._broadcast in ready))
+        if self._share and has_room and (self._behind or self._broadcast in ready or not ready):
+            self._work(self._share, _read_batch(self._broadcast.recv()) if self._broadcast in ready else None)
+        if self._versions in ready:  # open a new model now, so that no window has to wait for that
+            self._versions.recv()
+            self._judge.refresh()
         if time.monotonic() - self._asked > _ASK_AFTER:
             self._send(
                 Delivery(self._token, self._sent, None) if self._share else Claim(self._token, self._lanes)
             )
             self._judge.refresh()
         self.ready, self.fault = self._share is not None, self._judge.fault
+
+    def _listen(self, link: str) -> Socket:
+        socket = self.context.socket(zmq.SUB)
+        socket.conflate = True
+        socket.subscribe(b"")
+        socket.connect(self.folder.link(link))
+        return socket
 
     def _start_over(self) -> None:
         self._token = os.urandom(8)
@@ -70,7 +81,7 @@ class Worker(Node):
         self._send(Claim(self._token, self._lanes))
 
     def _hear(self) -> None:
-        while self._outlet.poll(0):
+        while has_message(self._outlet):
             answer = read_answer(self._outlet.recv())
             if answer.token != self._token:
                 continue
@@ -84,25 +95,15 @@ class Worker(Node):
                 case Lost():
                     self._start_over()
 
-    def _next_batches(self, after: int, broadcast: bool) -> list[Batch]:
-        """From ingest's broadcast while that is in step. It drops what it must; the journal has it all."""
-        batches, budget, missed = list[Batch](), self._step_bytes, False
-        while broadcast and budget > 0:
-            batch = _read_batch(self._broadcast.recv())
-            if batch.number == after + 1:
-                batches.append(batch)
-                after, budget = batch.number, budget - len(batch.body)
-            missed |= batch.number > after
-            broadcast = bool(self._broadcast.poll(0))
-        if budget > 0 and (missed or self._behind or len(batches) != 1):
-            batches += self._journal.read(after, budget)
-        self._behind = len(batches) > 1 or (bool(batches) and len(batches[0].body) >= self._step_bytes)
-        return batches
-
-    def _work(self, share: Share, batches: list[Batch]) -> None:
+    def _work(self, share: Share, news: Batch | None) -> None:
+        """`news` is ingest's latest batch, whole if it is small. The journal has all that it passes over."""
+        in_step = news and news.body and news.number == share.through + 1
+        batches = [news] if news and in_step else self._journal.read(share.through, self._step_bytes)
+        size = sum(len(batch.body) for batch in batches)
+        self._behind = size >= self._step_bytes or len(batches) >= BATCHES_A_READ
+        self._unsaved_bytes += size
         for batch in batches:
             share.feed(batch)
-            self._unsaved_bytes += len(batch.body)
             if batch.number in share.cuts and batch is not batches[-1]:
                 self._deliver(share.collect())
         output = share.collect()

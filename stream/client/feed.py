@@ -1,6 +1,7 @@
 """Following one shard's history: ask for whatever comes after a position, and ask again."""
 
 import logging
+import math
 import time
 
 import msgpack
@@ -10,6 +11,7 @@ from stream.client.sockets import Key, Socket, connect, new_socket, read_reply
 from stream.wire.predictions import Block, Position, Prediction
 
 ASK_AGAIN_AFTER = 2.0  # seconds; the outlet answers within one, even with nothing to say
+_FEW = 16
 
 log = logging.getLogger("sigstream")
 
@@ -36,6 +38,11 @@ class Feed:
             poller.register(self.socket, zmq.POLLIN)
         self.ask()
 
+    def keep_asking(self) -> None:
+        """Call it before each poll."""
+        if time.monotonic() - self.asked >= ASK_AGAIN_AFTER:
+            self.ask()
+
     def ask(self) -> None:
         self._question += 1
         self.asked = time.monotonic()
@@ -61,7 +68,9 @@ class Feed:
             return []
         shard, epoch, _ = self.fetched = Position(*page["through"])
         self._answered_up_to = self._question + 1
-        self.ask()
+        self.asked = -math.inf  # the next question is due, though a few predictions should not wait for it
+        if page["through"][2] - page["after"] > _FEW:
+            self.ask()
         if page["missed"]:
             self.missed += page["missed"]
             log.warning("Retention removed %d predictions before they were read.", page["missed"])

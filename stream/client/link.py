@@ -112,11 +112,16 @@ class Link:
     def wait(self, outbox: Outbox, done: Callable[[], bool], timeout: float | None) -> bool:
         """Keep delivery going until `done`. False if `timeout` seconds pass first."""
         started = diagnosed = time.monotonic()
+        hurried = False
         while True:
             with self._lock:
                 self._pump()
                 if done():
                     return True
+                if not hurried:
+                    hurried, self._route_of[outbox].ready[outbox] = True, None
+                    outbox.hurry()
+                    continue
                 refusal, self._refusal = self._refusal, None
                 doorbell = self._route_of[outbox].doorbell
             if refusal:

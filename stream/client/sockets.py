@@ -17,6 +17,7 @@ from stream.errors import InputError, RefusedError
 Socket: TypeAlias = zmq.Socket[bytes]
 KeyPath: TypeAlias = str | os.PathLike[str] | None
 
+_EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
 _Z85_KEY = re.compile(r"[0-9a-zA-Z.:+=^!/*?&<>()\[\]{}@%$#-]{40}")
 _HANDSHAKE_FAULTS: dict[int, str] = {
     zmq.EVENT_HANDSHAKE_FAILED_AUTH: "does not allow this key: it is unlisted, revoked or lacks the role",
@@ -77,6 +78,11 @@ def connect(socket: Socket, address: str) -> Socket:
         socket.close()
         raise InputError(f'{address!r} is not an address such as "tcp://127.0.0.1:5555".') from None
     return socket
+
+
+def has_message(socket: Socket) -> bool:
+    """Several times quicker than `poll(0)`, or than a `recv` that raises."""
+    return bool(socket.getsockopt(_EVENTS) & _READABLE)  # type: ignore[operator]
 
 
 def beside(known: str, address: str) -> str:

@@ -125,6 +125,8 @@ class Subscriber:
     def _listen(self, deadline: float) -> None:
         if self._welcomes.closed:
             raise InputError("This Subscriber is closed. Make a new one.")
+        for feed in self._feeds:
+            feed.keep_asking()
         wait = min(deadline, self._looked + _LOOK_EVERY) - time.monotonic()
         ready = dict(self._poller.poll(max(0, math.ceil(1000 * wait))))
         for feed in self._feeds:
@@ -136,9 +138,6 @@ class Subscriber:
             if not self._feeds:
                 check_handshake(zmq.SUB, self._address, self._key)
             self._looked = time.monotonic()
-            for feed in self._feeds:
-                if self._looked - feed.asked >= ASK_AGAIN_AFTER:
-                    feed.ask()
 
     def _follow(self, welcome: dict[str, Any]) -> None:
         """Each connection brings a welcome, and so does each move of a shard."""

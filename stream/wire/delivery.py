@@ -137,6 +137,10 @@ class Outbox:
         while self._in_flight and self._in_flight[0][0] <= self.queue.acknowledged:
             self._in_flight_bytes -= self._in_flight.popleft()[1]
 
+    def hurry(self) -> None:
+        """Probe now. The receiver answers a probe at once, and may take its time otherwise."""
+        self._probe_at = -math.inf
+
     def rewind(self) -> None:
         """Send again all that is not acknowledged."""
         self._generation += 1
