@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 
 from nodes.dashboard.forms import Duration, Form, Limit, Name, Time
-from nodes.queries.fleet import SENSORS_READ, TIMELINE_WINDOWS, sensors_now, timelines_of
+from nodes.queries.fleet import SENSORS_READ, TIMELINE_WINDOWS, details_of, sensors_now
 from nodes.queries.trace import longest_trace, trace_of
 from nodes.reader import Reader
 from stream.errors import InputError
@@ -50,12 +50,12 @@ def read_sensors(reader: Reader, asked: Page) -> dict[str, Any]:
         if asked.state in (None, sensor["state"]) and (not asked.attention or _needs_attention(sensor))
     ]
     page = sorted(chosen, key=lambda sensor: _natural(sensor["sensor"]))[asked.offset :][: asked.limit]
-    timelines: dict[str, Any] = {}
+    details: dict[str, Any] = {}
     for shard in parts:
         names = [sensor["sensor"] for sensor in page if shard_of(sensor["sensor"], len(sources)) == shard]
-        timelines |= sources[shard].ask(timelines_of, names)
+        details |= sources[shard].ask(details_of, names)
     return {
-        "sensors": [sensor | {"timeline": timelines[sensor["sensor"]]} for sensor in page],
+        "sensors": [sensor | details[sensor["sensor"]] for sensor in page],
         "matching": len(chosen),
         "total": len(fleet),
         "stale": sum(sensor["stale"] for sensor in fleet),

@@ -61,15 +61,25 @@ def sensors_now(stores: Stores, search: str) -> list[dict[str, Any]]:
 
 
 @query
-def timelines_of(stores: Stores, sensors: list[str]) -> dict[str, list[dict[str, Any]]]:
-    """Each sensor's latest windows as runs of one state, oldest first."""
+def details_of(stores: Stores, sensors: list[str]) -> dict[str, dict[str, Any]]:
+    """What costs too much to read of every sensor. A timeline is runs of windows, oldest first."""
     return {
-        sensor: [
-            {"state": verdict.state, "unknown": verdict.unknown, "windows": len(list(run))}
-            for verdict, run in groupby(reversed(_latest(stores, sensor, TIMELINE_WINDOWS)))
-        ]
+        sensor: {
+            "labelling": endless_label(stores, sensor),
+            "timeline": [
+                {"state": verdict.state, "unknown": verdict.unknown, "windows": len(list(run))}
+                for verdict, run in groupby(reversed(_latest(stores, sensor, TIMELINE_WINDOWS)))
+            ],
+        }
         for sensor in sensors
     }
+
+
+def endless_label(stores: Stores, sensor: str) -> str | None:
+    """The class that everything the sensor sends is being taught as, if there is one."""
+    last = "SELECT iif(end = 1e999, label, NULL) FROM spans WHERE sensor = ? ORDER BY era DESC, end DESC"
+    label: str | None = stores.learning.value(f"{last} LIMIT 1", sensor)
+    return label
 
 
 def stays_unknown(stores: Stores, sensor: str) -> bool:

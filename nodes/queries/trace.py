@@ -11,7 +11,7 @@ import numpy as np
 
 from nodes.health import stale_after
 from nodes.queries import Stores, query
-from nodes.queries.fleet import stays_unknown
+from nodes.queries.fleet import endless_label, stays_unknown
 from stream.arrays import Float64
 from stream.signal.settings import SignalSettings
 from stream.wire.predictions import CHOICE, NOVELTY, PROBABILITIES, STATE, class_names
@@ -45,11 +45,6 @@ def trace_of(
     era, oldest, newest = extent
     end = newest if end is None else end
     view = View(sensor, era, end - seconds, end)
-    labels = stores.learning.execute(
-        """SELECT max(start, ?3), min(end, ?4), label FROM spans
-           WHERE sensor = ?1 AND era = ?2 AND end > ?3 AND start < ?4 ORDER BY end LIMIT ?5""",
-        (*view, points),
-    ).fetchall()
     return {
         "start": view.start,
         "end": end,
@@ -57,8 +52,8 @@ def trace_of(
         "newest": newest,
         "samples": _samples(stores, view, points, channel),
         "windows": _windows(stores, view, points),
-        "labels": [{"start": start, "end": stop, "label": label} for start, stop, label in labels],
-        "now": _now(stores, view),
+        "labels": _labels(stores, view),
+        "now": _now(stores, sensor),
     }
 
 
@@ -99,30 +94,46 @@ def _samples(stores: Stores, view: View, points: int, channel: int) -> dict[str,
     times = np.repeat(starts, counts) + within * np.repeat((ends - starts) / counts, counts)
     shown = slice(*np.searchsorted(times, [view.start, view.end]))
     times, lines, step = times[shown], values[shown, channel : channel + len(names)], 1 / signal.rate
+    lows = highs = lines
     if len(times) > points:
-        step = max(step, 2 * (view.end - view.start) / points)
-        times, lines = _envelope(times, lines, step)
-    lines = _rounded(lines.astype(float))
+        # The extremes of each step, so that no spike is lost, on a grid that stays put as time passes.
+        step = max(step, (view.end - view.start) / points)
+        cells = np.floor(times / step)
+        firsts = np.flatnonzero(np.diff(cells, prepend=-np.inf))
+        times = np.clip((cells[firsts] + 0.5) * step, view.start, view.end)
+        lows, highs = np.fmin.reduceat(lines, firsts), np.fmax.reduceat(lines, firsts)
+    both = _rounded(np.stack([lows, highs]).astype(float).transpose(2, 0, 1))
     breaks = np.flatnonzero(np.diff(times) > 2.5 * step) + 1
-    times = np.insert(times, breaks, times[breaks - 1] + step)
-    lines = np.insert(lines, breaks, np.nan, axis=0)
-    return {"channels": names, "times": times.tolist(), "values": lines.T.tolist()}
+    both = np.insert(both, breaks, np.nan, axis=2)
+    return {
+        "channels": names,
+        "times": np.insert(times, breaks, times[breaks - 1] + step).tolist(),
+        "lows": both[:, 0].tolist(),
+        "highs": both[:, 1].tolist(),
+    }
 
 
-def _envelope(times: Float64, lines: Any, step: float) -> tuple[Float64, Any]:
-    """The least and greatest of each step, so that no spike is lost. The grid stays put as time passes."""
-    cells = np.floor(times / step)
-    firsts = np.flatnonzero(np.diff(cells, prepend=-np.inf))
-    extremes = np.stack([np.fmin.reduceat(lines, firsts), np.fmax.reduceat(lines, firsts)], axis=1)
-    return ((cells[firsts, None] + [0.25, 0.75]) * step).ravel(), extremes.reshape(-1, lines.shape[1])
-
-
-def _rounded(lines: Float64) -> Float64:
+def _rounded(channels: Float64) -> Float64:
     """Digits that no screen can show would treble the answer's size."""
-    for line in lines.T if len(lines) else ():
-        if (spread := np.ptp(line)) > 0:
-            line[:] = line.round(_DIGITS - math.ceil(math.log10(spread)))
-    return lines
+    for values in channels:
+        if values.size and (spread := np.ptp(values)) > 0:
+            values[:] = values.round(_DIGITS - math.ceil(math.log10(spread)))
+    return channels
+
+
+def _labels(stores: Stores, view: View) -> list[dict[str, Any]]:
+    """Spans of one class that touch are joined."""
+    slack, labels = 0.5 / stores.config.signal.rate, list[dict[str, Any]]()
+    for start, end, label in stores.learning.execute(
+        """SELECT max(start, ?3), min(end, ?4), label FROM spans
+           WHERE sensor = ?1 AND era = ?2 AND end > ?3 AND start < ?4 ORDER BY end""",
+        view,
+    ):
+        if labels and labels[-1]["label"] == label and start <= labels[-1]["end"] + slack:
+            labels[-1]["end"] = end
+        else:
+            labels.append({"start": start, "end": end, "label": label})
+    return labels
 
 
 def _windows(stores: Stores, view: View, points: int) -> dict[str, Any]:
@@ -149,9 +160,9 @@ def _windows(stores: Stores, view: View, points: int) -> dict[str, Any]:
     return {"step": signal.duration if signal.events else every * signal.hop / signal.rate, **columns}
 
 
-def _now(stores: Stores, view: View) -> dict[str, Any]:
+def _now(stores: Stores, sensor: str) -> dict[str, Any]:
     """The sensor's present, whichever part of its past is in view."""
-    history, learning, sensor = stores.history, stores.learning, view.sensor
+    history, learning = stores.history, stores.learning
     heard, problem, counts = history.execute(
         "SELECT heard, problem, counts FROM sensors WHERE sensor = ?", (sensor,)
     ).fetchone() or (0.0, None, None)
@@ -165,11 +176,10 @@ def _now(stores: Stores, view: View) -> dict[str, Any]:
     scored, correct = learning.execute(
         "SELECT total(count), total(count * (truth = predicted)) FROM scores WHERE sensor = ?", (sensor,)
     ).fetchone()
-    endless = "SELECT label FROM spans WHERE sensor = ? AND era = ? AND end = 1e999"
     return {
         "prediction": prediction,
         "unknown": bool(prediction and prediction["unknown"] and stays_unknown(stores, sensor)),
-        "labelling": learning.value(endless, sensor, view.era),
+        "labelling": endless_label(stores, sensor),
         "silence": round(silence, 1),
         "stale": silence > stale_after(stores.config),
         "problem": problem,

@@ -39,24 +39,24 @@ const encodeHeader = (text) => text.replace(/[^!-~]/g, "?");
 
 /**
  * Shows what `load` gives, again and again until `signal` aborts. `every` is the rest between rounds.
- * Returns a function that starts a round at once, and drops the answer to any older one.
+ * Returns a function that asks for a round at once, or else straight after the one under way.
  */
 export function poll({ signal, every, load, show, fail }) {
-  let timer;
-  let latest = 0;
+  let timer, busy, hurry;
   async function round() {
-    const mine = ++latest;
-    const wanted = () => mine === latest && !signal.aborted;
     clearTimeout(timer);
-    if (signal.aborted || document.hidden) return;
+    hurry = busy;
+    if (busy || signal.aborted || document.hidden) return;
+    busy = true;
     try {
       const data = await load();
-      if (wanted()) show(data);
+      if (!signal.aborted) show(data);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      if (wanted()) fail?.(error);
+      if (!signal.aborted) fail?.(error);
     } finally {
-      if (wanted()) timer = setTimeout(round, every);
+      busy = false;
+      timer = setTimeout(round, hurry ? 0 : every);
     }
   }
   document.addEventListener("visibilitychange", round, { signal });

@@ -15,7 +15,7 @@ const UNITS = [
 
 export const count = (value) => WHOLE.format(value);
 
-export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const counted = (value, noun, plural = "s") => `${count(value)} ${noun}${value === 1 ? "" : plural}`;
 
 export const percent = (share, digits = 0) => (share == null ? "–" : `${(100 * share).toFixed(digits)}%`);
 

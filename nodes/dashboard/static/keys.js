@@ -28,13 +28,12 @@ export function bindKeys(signal, actions) {
   function press(event) {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
-    if (target.matches("input:not([type=range]), select") && key !== "ArrowDown") return;
-    if (key === " " && target.matches("button")) return;
+    if (target.matches("input:not([type=range])") && key !== "ArrowDown") return;
     // A key that is held down must not answer one request after another.
     if (event.repeat && !key.startsWith("Arrow")) return;
     const name = event.shiftKey && key.startsWith("Arrow") ? `Shift+${key}` : key;
     const action = actions[/^[1-9]$/.test(key) ? "digit" : name];
-    if (!action || (target.matches("select") && key === "ArrowDown")) return;
+    if (!action) return;
     event.preventDefault();
     action(key);
   }

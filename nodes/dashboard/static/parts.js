@@ -10,7 +10,7 @@ export const className = (name) => h("span.class", { style: tint(name), title: n
 
 export const badge = (tone, text, title) => h(`span.badge.${tone}`, { title }, text);
 
-export const stateOf = (name) => (name == null ? h("span.muted", "No model yet") : className(name));
+export const stateOf = (name) => (name == null ? h("span.muted", "Not classified") : className(name));
 
 export const meter = (share, name) =>
   h(
@@ -57,12 +57,14 @@ export const sensorPath = (name, where = {}) => `#/sensor?${new URLSearchParams(
 export const sensorLink = (name, where) =>
   h("a.sensor", { href: sensorPath(name, where), title: name }, h("bdi", name));
 
-export function healthOf({ stale, silence, problem, unknown, alerts }) {
+export function healthOf({ stale, silence, problem, unknown, alerts, labelling }) {
   const troubles = [
     alerts.map((rule) => badge("bad", rule, `The alert “${rule}” is raised.`)),
     stale && badge("off", `Silent for ${duration(Math.round(silence))}`),
     problem && badge("warn", "Check the signal", problem),
     unknown && badge("warn", "Unknown signal", "It is unlike anything that the model has learnt."),
   ].flat();
-  return h("span.badges", troubles.some(Boolean) ? troubles : badge("good", "Live"));
+  const taught =
+    labelling != null && badge("accent", "Labelling", `All that it sends is taught as “${labelling}”.`);
+  return h("span.badges", troubles.some(Boolean) ? troubles : badge("good", "Live"), taught);
 }

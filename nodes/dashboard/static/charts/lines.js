@@ -1,10 +1,11 @@
 // A small line chart whose lines may come and go.
 
-import { axis, mountPlot } from "./plot.js";
+import { axis, changeDetector, mountPlot } from "./plot.js";
 
 /** Returns a function that shows `lines`, each with its `values` at `xs` and uPlot's options for a series. */
 export function createLines(host, signal, { height, x, y, xRange, yRange }) {
-  let plot, styles, shown;
+  const [restyled, moved] = [changeDetector(), changeDetector()];
+  let plot;
   return (xs, lines) => {
     const data = [xs, ...lines.map((line) => line.values)];
     const series = lines.map(({ values, ...style }) => ({ width: 2, points: { show: false }, ...style }));
@@ -21,10 +22,10 @@ export function createLines(host, signal, { height, x, y, xRange, yRange }) {
       },
       [[]],
     );
-    if (styles !== (styles = JSON.stringify(series))) {
+    if (restyled(series)) {
       while (plot.series.length > 1) plot.delSeries(1);
       series.forEach((style) => plot.addSeries(style));
     }
-    if (shown !== (shown = styles + JSON.stringify([data, xRange?.()]))) plot.setData(data);
+    if (moved([series, data, xRange?.()])) plot.setData(data);
   };
 }

@@ -25,8 +25,21 @@ export const timeAxis = () =>
     space: 90,
     incrs: [...SHORT_STEPS, ...LONG_STEPS],
     values: (plot, times, index, space, step) =>
-      times.map((time) => (isDate(time) && step >= 86400 ? day(time) : clock(time, step))),
+      times.map((time) => {
+        const cutOff = plot.valToPos(plot.scales.x.max, "x") - plot.valToPos(time, "x") < 32;
+        return cutOff ? null : isDate(time) && step >= 86400 ? day(time) : clock(time, step);
+      }),
   });
+
+/** Drawing is the page's main cost. This returns a test of whether a value differs from the one before. */
+export function changeDetector() {
+  let last;
+  return (value) => {
+    const before = last;
+    last = JSON.stringify(value);
+    return last !== before;
+  };
+}
 
 export function mountPlot(host, signal, options, data) {
   const plot = new uPlot({ width: host.clientWidth, legend: { show: false }, ...options }, data, host);

@@ -5,7 +5,7 @@ import { clock, number, percent } from "../format.js";
 import { className } from "../parts.js";
 import { themeColour } from "../theme.js";
 import { BANDS, BANDS_HEIGHT, cellsOf, paintSpans, stateSpans } from "./bands.js";
-import { axis, font, mountPlot, timeAxis } from "./plot.js";
+import { axis, changeDetector, font, mountPlot, timeAxis } from "./plot.js";
 
 const GUTTER = 84; // pixels, for the lanes' names
 const MARGINS = 30; // above the lanes, and for the times below
@@ -15,7 +15,7 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
   const laneHeight = Math.floor(height / lanes);
   const below = bare ? 0 : BANDS_HEIGHT;
   const keys = Array.from({ length: lanes }, (_, lane) => `lane${lane}`);
-  const extremes = [];
+  const [extremes, moved] = [[], changeDetector()];
   const tip = h("div.tip", { hidden: true });
   let trace, cells, selection;
 
@@ -39,8 +39,8 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
     ctx.save();
     ctx.textAlign = "left";
     ctx.textBaseline = "middle";
-    paintSpans(plot, stateSpans(trace, cells), box(0, lanes * laneHeight), 0.09);
-    trace.samples.channels.forEach((name, lane) => {
+    if (!bare) paintSpans(plot, stateSpans(trace, cells), box(0, lanes * laneHeight), 0.09);
+    trace.samples.channels.slice(0, lanes).forEach((name, lane) => {
       const [middle, roomy] = [(lane + 0.5) * laneHeight, laneHeight > 36];
       write(name, middle - (roomy ? 7 : 0), "ink", 12);
       if (roomy) write(extremes[lane], middle + 8, "muted", 10);
@@ -69,15 +69,18 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
     if (tip.hidden) return;
     const time = plot.posToVal(left, "x");
     const cell = cells.find(({ start, end }) => start <= time && time < end);
-    const value = (lane) => trace.samples.values[lane][idx];
+    const value = (lane) => {
+      const [low, high] = [plot.data[1 + 2 * lane][idx], plot.data[2 + 2 * lane][idx]];
+      return low == null ? null : low === high ? number(low) : `${number(low)} to ${number(high)}`;
+    };
     render(
       tip,
       h("div.muted", clock(time, (trace.end - trace.start) / 200)),
       cell?.label != null && h("div", className(cell.label), percent(cell.confidence)),
       cell?.unknown && h("div", "Unlike anything learnt"),
-      trace.samples.channels.map(
-        (name, lane) => value(lane) != null && h("div", h("bdi.muted", name), number(value(lane))),
-      ),
+      trace.samples.channels
+        .slice(0, lanes)
+        .map((name, lane) => value(lane) != null && h("div", h("bdi.muted", name), value(lane))),
     );
     tip.style.left = `${left}px`;
     tip.classList.toggle("flipped", left > plot.over.clientWidth / 2);
@@ -100,19 +103,14 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
         ...Object.fromEntries(keys.map((key, lane) => [key, { range: laneRange(lane) }])),
       },
       axes: [timeAxis(), axis({ show: false, scale: keys[0] })],
-      series: [
-        {},
-        ...keys.map((scale) => ({
-          scale,
-          stroke: () => themeColour("wave"),
-          width: 1,
-          pxAlign: 0,
-          points: { show: false },
-        })),
-      ],
+      series: [{}, ...keys.flatMap((scale) => [edge(scale), edge(scale)])],
+      bands: keys.map((_, lane) => ({
+        series: [2 + 2 * lane, 1 + 2 * lane],
+        fill: () => `${themeColour("wave")}99`,
+      })),
       hooks: { drawAxes: [paint], setCursor: [explain] },
     },
-    [[], ...keys.map(() => [])],
+    [[], ...keys.flatMap(() => [[], []])],
   );
   plot.over.append(tip);
 
@@ -123,14 +121,14 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
       return plot.posToVal(Math.min(Math.max(event.clientX - left, 0), width), "x");
     },
     show(next) {
+      const { channels, times, lows, highs } = next.samples;
+      if (!moved([next.start, next.end, next.labels, channels, times.length, next.windows.start.length]))
+        return;
       [trace, cells] = [next, cellsOf(next, duration)];
-      // An empty point at each edge keeps the time axis drawn where there are no samples.
-      const padded = (lane) => [
-        null,
-        ...(next.samples.values[lane] ?? next.samples.times.map(() => null)),
-        null,
-      ];
-      plot.setData([[next.start, ...next.samples.times, next.end], ...keys.map((_, lane) => padded(lane))]);
+      // An empty point at each end keeps the time axis drawn where there are no samples.
+      const padded = (values) => [null, ...(values ?? times.map(() => null)), null];
+      const edges = keys.flatMap((_, lane) => [padded(lows[lane]), padded(highs[lane])]);
+      plot.setData([[next.start, ...times, next.end], ...edges]);
     },
     select(next) {
       selection = next;
@@ -138,6 +136,15 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
     },
   };
 }
+
+/** A channel is drawn as the band between its lows and its highs, which is a line when each sample is shown. */
+const edge = (scale) => ({
+  scale,
+  stroke: () => themeColour("wave"),
+  width: 1,
+  pxAlign: 0,
+  points: { show: false },
+});
 
 function fitted(ctx, text, width) {
   let kept = text.length;

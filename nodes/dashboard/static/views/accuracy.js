@@ -12,13 +12,13 @@ const PERIODS = { "10 min": 600, Hour: 3600, Day: 86400, Week: 604800 };
 const MATRIX_CLASSES = 12;
 
 export function trendCard(signal, changed) {
-  let [seconds, now] = [600, 0];
+  let [seconds, span] = [600, [0, 1]];
   const [choices, host, nothing] = [h("div.choices"), h("div"), h("div")];
   const draw = createLines(host, signal, {
     height: 200,
     x: timeAxis(),
     y: { values: (plot, shares) => shares.map((share) => percent(share)) },
-    xRange: () => [now - seconds, now],
+    xRange: () => span,
     yRange: () => [0, 1],
   });
   const accent = () => themeColour("accent");
@@ -27,13 +27,16 @@ export function trendCard(signal, changed) {
     fill: () => `${accent()}18`,
     points: { show: true, size: 5, fill: accent },
   };
+  function choose(period) {
+    seconds = period;
+    changed();
+  }
   return {
     element: h("section.card", h("header", h("h2", "Accuracy over time"), choices), host, nothing),
     seconds: () => seconds,
-    show({ trend }, time) {
-      now = time;
-      const option = ([title, period]) =>
-        choice(period === seconds, () => changed((seconds = period)), title);
+    show({ trend, step }, now) {
+      span = [Math.min(trend[0]?.start ?? now, now - 6 * step), now];
+      const option = ([title, period]) => choice(period === seconds, () => choose(period), title);
       render(choices, Object.entries(PERIODS).map(option));
       render(
         nothing,

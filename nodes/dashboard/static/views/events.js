@@ -5,7 +5,7 @@ import { h, render } from "../dom.js";
 import { ago, count, moment } from "../format.js";
 import { badge, card, empty, row, sensorLink, table } from "../parts.js";
 
-const RAISED_SHOWN = 50;
+const RAISED_SHOWN = 8;
 const KINDS = {
   raised: ["bad", "Alert raised"],
   cleared: ["good", "Alert cleared"],
@@ -42,8 +42,10 @@ function raised(alerts) {
     .map(({ sensor, rule, since }) =>
       row(null, sensorLink(sensor, { at: since }), badge("bad", rule), moment(since)),
     );
-  const note = alerts.length > RAISED_SHOWN && `The newest ${RAISED_SHOWN}. The fleet view has them all.`;
-  return card("Raised now", note, table(["Sensor", "Alert", "Since"], rows));
+  const note =
+    alerts.length > RAISED_SHOWN &&
+    `${RAISED_SHOWN} of ${count(alerts.length)}. The fleet view has them all.`;
+  return card("Raised now", note, table(["Sensor", "Alert", "Raised at"], rows));
 }
 
 function history(events, now) {

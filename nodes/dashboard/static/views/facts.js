@@ -24,7 +24,7 @@ export function facts({ prediction, silence, problem, counts, scored, correct })
           )
         : h(
             "p.muted",
-            prediction ? "There is no model yet. Label a stretch to start one." : "None is complete yet.",
+            prediction ? "There was no model to classify it. Labels make one." : "None is complete yet.",
           ),
     ),
     card(
@@ -34,7 +34,7 @@ export function facts({ prediction, silence, problem, counts, scored, correct })
         "dl.facts",
         odds.length > 0 &&
           fact("Novelty", novelty(prediction), "Above 1, the window is unlike anything learnt."),
-        fact("Live accuracy", scored ? percent(correct / scored, 1) : "no labels yet"),
+        fact("Live accuracy", scored ? percent(correct / scored, 1) : "not tested yet"),
         scored > 0 && fact("Tested on", counted(scored, "window")),
         odds.length > 0 && fact("Model version", count(prediction.model_version)),
       ),

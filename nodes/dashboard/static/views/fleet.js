@@ -1,7 +1,7 @@
 // Every sensor at a glance. The server filters and pages, so a thousand cost the page no more than fifty.
 
 import { get, poll } from "../api.js";
-import { colourOf } from "../classes.js";
+import { classes, colourOf } from "../classes.js";
 import { h, render } from "../dom.js";
 import { count, counted, duration, number, percent } from "../format.js";
 import { bindKeys } from "../keys.js";
@@ -19,6 +19,7 @@ import {
 } from "../parts.js";
 
 const PAGE = 25;
+const ALWAYS_LISTED = 12; // classes
 
 // It outlasts the view, so that coming back from a sensor finds the list as it was left.
 const filter = { search: "", state: null, attention: false, offset: 0, limit: PAGE };
@@ -33,7 +34,7 @@ export function fleetView({ root, app, signal }) {
     value: filter.search,
     oninput: () => narrow({ search: search.value.trim() }),
   });
-  const form = h("form", { onsubmit: () => (list.querySelector("a")?.click(), false) }, search);
+  const form = h("form", { onsubmit: openFirst }, search);
   const tools = h("header", { hidden: true }, form, choices);
   root.append(h("h1.unseen", "Fleet"), tiles, advice, h("section.card", tools, list));
 
@@ -55,6 +56,11 @@ export function fleetView({ root, app, signal }) {
     else render(list, sensorTable(fleet, app.overview.signal), pager(fleet, narrow));
   }
 
+  function openFirst(event) {
+    event.preventDefault();
+    list.querySelector("a")?.click();
+  }
+
   function move(by) {
     const links = [...list.querySelectorAll("a")];
     (links[links.indexOf(document.activeElement) + by] ?? (by < 0 ? search : null))?.focus();
@@ -63,7 +69,7 @@ export function fleetView({ root, app, signal }) {
   bindKeys(signal, { "/": () => search.select(), ArrowDown: () => move(1), ArrowUp: () => move(-1) });
 }
 
-function summary(fleet, { overview: { status, classes }, rate }) {
+function summary(fleet, { overview: { status }, rate }) {
   const scored = status?.windows_scored;
   const version = status?.model_version;
   return [
@@ -86,7 +92,7 @@ function summary(fleet, { overview: { status, classes }, rate }) {
       "Model",
       version ? `Version ${count(version)}` : "–",
       version
-        ? `${classes.length} class${classes.length === 1 ? "" : "es"}${status.model_frozen ? ", frozen" : ""}`
+        ? `${counted(classes().length, "class", "es")}${status.model_frozen ? ", frozen" : ""}`
         : "none yet",
     ),
   ];
@@ -106,7 +112,10 @@ function adviceFor(fleet, { status }) {
 
 function filters(fleet, narrow) {
   const states = new Map(Object.entries(fleet.states));
-  if (filter.state !== null && !states.has(filter.state)) states.set(filter.state, 0);
+  // Empty ones are listed too: the buttons then stay in place, and serve as the timelines' key.
+  for (const state of [...classes().slice(0, ALWAYS_LISTED), filter.state]) {
+    if (state !== null && !states.has(state)) states.set(state, 0);
+  }
   const option = (state, attention, title, sensors) =>
     choice(
       filter.state === state && filter.attention === attention,

@@ -9,33 +9,37 @@ import { conceptsCard, sigmasCard } from "./shapes.js";
 import { versionsCard } from "./versions.js";
 
 export function modelView({ root, app, signal }) {
-  const [tiles, nothing, matrix, taught, rules, versions, sensors] = [
-    "div.tiles",
-    ...Array(6).fill("div.slot"),
-  ].map((selector) => h(selector));
+  const tiles = h("div.tiles");
+  const [nothing, matrix, taught, rules, versions, sensors] = Array.from({ length: 6 }, () => h("div.slot"));
   const trend = trendCard(signal, () => refreshAccuracy());
   const [sigmas, concepts] = [sigmasCard(signal), conceptsCard(signal)];
   const body = h(
     "div.columns.even",
     { hidden: true },
-    h("div.stack", trend.element, taught, sigmas.element, concepts.element, rules),
+    h("div.stack", trend.element, taught, sigmas.element),
     h("div.stack", matrix, versions, sensors),
   );
-  root.append(h("h1.unseen", "Model"), tiles, nothing, body);
+  root.append(h("h1.unseen", "Model"), tiles, nothing, body, concepts.element, rules);
 
   let model, accuracy;
-  const changed = () => (refreshModel(), refreshAccuracy(), app.refresh());
+  const changed = () => [refreshModel, refreshAccuracy, app.refresh].forEach((refresh) => refresh());
   const refreshModel = poll({
     signal,
     every: 2000,
     load: () => get("model"),
-    show: (data) => show((model = data)),
+    show: (data) => {
+      model = data;
+      show();
+    },
   });
   const refreshAccuracy = poll({
     signal,
     every: 3000,
     load: () => get("accuracy", { seconds: trend.seconds() }),
-    show: (data) => show((accuracy = data)),
+    show: (data) => {
+      accuracy = data;
+      show();
+    },
   });
 
   function show() {

@@ -29,8 +29,10 @@ export function requestsView({ root, app, signal }) {
     if (!list.matches(":hover, :focus-within") && !document.querySelector("dialog")) {
       for (const [key, card] of cards) if (!asked.has(card.sensor)) remove(key);
     }
-    for (const request of open.filter(({ sensor }) => !shown.has(sensor) && shown.add(sensor))) {
-      if (cards.size < open.length) cards.set(keyOf(request), requestCard(request, list, app, signal, close));
+    for (const request of open) {
+      if (shown.has(request.sensor) || cards.size >= open.length) continue;
+      shown.add(request.sensor);
+      cards.set(keyOf(request), requestCard(request, list, app, signal, close));
     }
     [...cards.values()].forEach((card, at) => card.show(at === 0));
     const budget = `${count(left)} of this hour's ${count(per_hour)} left`;
@@ -96,10 +98,7 @@ function requestCard(request, list, app, viewSignal, close) {
   get("trace", { sensor, end: (start + end + seconds) / 2, seconds }).then(
     (trace) => {
       scope.select({ start, end });
-      scope.show({
-        ...trace,
-        samples: { ...trace.samples, channels: trace.samples.channels.slice(0, LANES) },
-      });
+      scope.show(trace);
     },
     (error) => host.replaceChildren(h("p.muted", error.message)),
   );

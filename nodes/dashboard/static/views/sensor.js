@@ -11,16 +11,13 @@ import { className, empty, healthOf, stateOf } from "../parts.js";
 import { facts } from "./facts.js";
 import { Viewport } from "./viewport.js";
 
+const AROUND_LANES = 412; // pixels of the window's height that everything else needs
+
 export function sensorView({ root, params, app, signal }) {
   const sensor = params.get("name") ?? "";
   const { signal: source, trace: limits } = app.overview;
-  const [title, missing, host, bar, aside] = [
-    "header.title",
-    "div",
-    "div.scope",
-    "div.labelling.writes",
-    "aside",
-  ].map((selector) => h(selector));
+  const [title, missing, host] = [h("header.title"), h("div"), h("div.scope")];
+  const [bar, aside] = [h("div.labelling.writes"), h("aside")];
   const view = new Viewport(source, limits.seconds, (moved) => {
     if (moved) refresh();
     if (view.trace) showControls();
@@ -35,17 +32,18 @@ export function sensorView({ root, params, app, signal }) {
   root.append(title, missing, body);
   openAt(view, params);
 
-  let scope, drawn;
-  const query = () => ({
-    sensor,
-    end: view.end,
-    seconds: view.seconds,
-    channel: channels?.value,
-    points: Math.min(Math.max(host.clientWidth, 600), 4000),
-  });
-  const refresh = poll({ signal, every: 400, load: () => get("trace", query()), show, fail });
+  let scope;
+  const refresh = poll({ signal, every: 500, load, show, fail });
   const chooser = classChooser(label);
   bindKeys(signal, { ...view.keys, ...chooser.keys, 0: () => label(null) });
+
+  async function load() {
+    const { end, seconds } = view;
+    const points = Math.min(Math.max(host.clientWidth, 600), 2000);
+    const trace = await get("trace", { sensor, end, seconds, points, channel: channels?.value });
+    // If a drag has begun meanwhile, newer samples must not slide under it.
+    return end === null && view.end !== null ? load() : trace;
+  }
 
   function show(trace) {
     view.trace = trace;
@@ -55,20 +53,15 @@ export function sensorView({ root, params, app, signal }) {
     render(aside, facts(trace.now));
     if (!scope) {
       const lanes = Math.min(source.channels.length, limits.channels);
-      const height = Math.min(Math.max(innerHeight - 390, 240, 40 * lanes), 260 * lanes);
+      const height = Math.min(
+        Math.max(innerHeight - AROUND_LANES, 240, 40 * lanes),
+        260 * lanes,
+        innerWidth / 2 + 12 * lanes,
+      );
       scope = createScope(host, signal, { lanes, height, duration: view.window });
       view.listenTo(scope);
     }
-    const { start, end, samples, windows, labels } = trace;
-    const picture = JSON.stringify([
-      start,
-      end,
-      samples.channels,
-      samples.times.length,
-      windows.start.length,
-      labels,
-    ]);
-    if (drawn !== (drawn = picture)) scope.show(trace);
+    scope.show(trace);
     showControls();
   }
 
@@ -93,40 +86,40 @@ export function sensorView({ root, params, app, signal }) {
   }
 
   function showControls() {
-    const { selection, trace } = view;
-    const ongoing = trace.now.labelling;
-    const button = (text, key, onclick) => h("button", { onclick }, text, hint(key));
+    const { selection } = view;
+    const ongoing = selection ? null : view.trace.now.labelling;
+    const button = (text, key, onclick) => h("button.plain", { onclick }, text, hint(key));
+    const others = selection
+      ? [button("Erase", "0", () => label(null)), button("Cancel", "Esc", () => view.select(null))]
+      : ongoing != null && button("Stop labelling", "0", () => label(null));
     view.show();
     scope.select(selection);
-    bar.classList.toggle("active", Boolean(selection));
+    bar.classList.toggle("active", Boolean(others));
     render(
       bar,
-      h("p", prompt(selection, ongoing, view.window)),
-      h(
-        "div.buttons",
-        chooser.buttons({ marked: selection ? null : ongoing }),
-        selection && [
-          button("Erase", "0", () => label(null)),
-          button("Cancel", "Esc", () => view.select(null)),
-        ],
-        !selection && ongoing != null && button("Stop labelling", "0", () => label(null)),
-      ),
+      h("header", h("p", prompt(view, ongoing)), h("div.buttons", others)),
+      h("fieldset.buttons", { disabled: !canLabel(view) }, chooser.buttons({ marked: ongoing })),
     );
   }
 
   async function label(name) {
     const { selection } = view;
-    if (!view.trace) return;
-    const done = selection
-      ? `${name === null ? "Erased the labels of" : `Labelled as “${name}”:`} ${stretch(selection)}.`
-      : name === null
-        ? "Stopped labelling."
-        : `Labelling as “${name}” from now on.`;
-    if (await act("labels", { sensor, label: name, ...selection }, done)) {
+    if (!view.trace || (name !== null && !canLabel(view))) return;
+    if (await act("labels", { sensor, label: name, ...selection }, outcome(name, selection))) {
       if (view.selection === selection) view.select(null);
       app.refresh();
     }
   }
+}
+
+// Whoever looks at the past does not mean "from now on".
+const canLabel = (view) => Boolean(view.selection) || view.end === null;
+
+function outcome(name, selection) {
+  if (!selection) return name === null ? "Stopped labelling." : `Labelling as “${name}” from now on.`;
+  return name === null
+    ? `Erased the labels of ${stretch(selection)}.`
+    : `Labelled ${stretch(selection)} as “${name}”.`;
 }
 
 /** The address may name a stretch to select, or a time to look at. */
@@ -138,7 +131,7 @@ function openAt(view, params) {
   } else if (Number.isFinite(at)) view.centre(at, at);
 }
 
-function prompt(selection, ongoing, window) {
+function prompt({ selection, window, end }, ongoing) {
   if (selection) {
     const short = selection.end - selection.start < 0.99 * window;
     const warning =
@@ -146,6 +139,7 @@ function prompt(selection, ongoing, window) {
     return [h("strong", `Label ${stretch(selection)}`), warning];
   }
   if (ongoing != null) return [h("strong", "Labelling everything from now on as"), className(ongoing)];
+  if (end !== null) return h("strong", "Drag across a stretch to label it");
   return [h("strong", "Label from now on"), h("span.muted", "or drag across a stretch to label that")];
 }
 

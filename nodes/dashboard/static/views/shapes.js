@@ -7,8 +7,14 @@ import { h, render } from "../dom.js";
 import { count, number } from "../format.js";
 import { className, row, table } from "../parts.js";
 
-const LOW_TO_HIGH = ["#3d82f0", "#2bb9dc", "#1fb393", "#f0a12e", "#e870a8"];
-const AXES_SHOWN = 6;
+const LEVELS = {
+  "very low": "#3d82f0",
+  low: "#2bb9dc",
+  medium: "#1fb393",
+  high: "#f0a12e",
+  "very high": "#e870a8",
+};
+const AXES_SHOWN = 8;
 const CURVE_POINTS = 160;
 
 const numbers = { values: (plot, values) => values.map(number) };
@@ -52,7 +58,11 @@ export function conceptsCard(signal) {
     "div.concepts",
     panels.map((panel) => panel.element),
   );
-  const element = h("section.card", { hidden: true }, h("header", h("h2", "Cloud concepts"), note), grid);
+  const key = Object.entries(LEVELS).map(([name, colour]) =>
+    h("span.class", { style: { "--tint": colour } }, name),
+  );
+  const heading = h("header", h("h2", "Cloud concepts"), h("div.key", key), note);
+  const element = h("section.card", { hidden: true }, heading, grid);
   function show({ summary, earlier_concepts: earlier }) {
     const axes = summary?.axes ?? [];
     element.hidden = !axes.length;
@@ -65,41 +75,28 @@ export function conceptsCard(signal) {
 }
 
 function axisPanel(signal) {
-  const [caption, host, key] = [h("figcaption"), h("div"), h("div.key")];
+  const [caption, host] = [h("figcaption"), h("div")];
   const draw = createLines(host, signal, {
-    height: 110,
-    x: axis({ size: 24, ...numbers }),
+    height: 120,
+    x: axis({ size: 24, space: 70, ...numbers }),
     yRange: () => [0, 1],
   });
   function show({ name, meaning, concepts }, before) {
     const reach = (side) => [...concepts, ...before].map(({ ex, en }) => ex + 3 * side * en);
     const [low, high] = [Math.min(...reach(-1)), Math.max(...reach(1))];
     const xs = Array.from({ length: CURVE_POINTS + 1 }, (_, at) => low + ((high - low) * at) / CURVE_POINTS);
-    const curve = ({ ex, en }) => xs.map((x) => Math.exp(-((x - ex) ** 2) / (2 * en ** 2)));
-    const colour = (at) =>
-      LOW_TO_HIGH[Math.round((at * (LOW_TO_HIGH.length - 1)) / (concepts.length - 1 || 1))];
+    const curve = ({ ex, en }, style) => ({
+      values: xs.map((x) => Math.exp(-((x - ex) ** 2) / (2 * en ** 2))),
+      ...style,
+    });
+    const level = ({ name }) => ({ stroke: LEVELS[name], fill: `${LEVELS[name]}18`, width: 1.5 });
     draw(xs, [
-      ...before.map((concept) => ({
-        values: curve(concept),
-        stroke: colourOf(null),
-        width: 1,
-        dash: [4, 3],
-      })),
-      ...concepts.map((concept, at) => ({
-        values: curve(concept),
-        stroke: colour(at),
-        fill: `${colour(at)}22`,
-        width: 1.5,
-      })),
+      ...before.map((concept) => curve(concept, { stroke: colourOf(null), width: 1, dash: [4, 3] })),
+      ...concepts.map((concept) => curve(concept, level(concept))),
     ]);
-    const entry = ({ name, ex, en, he }, at) =>
-      h(
-        "span.class",
-        { style: { "--tint": colour(at) }, title: `Ex ${number(ex)}, En ${number(en)}, He ${number(he)}` },
-        name,
-      );
+    const figures = ({ name, ex, en, he }) => `${name}: Ex ${number(ex)}, En ${number(en)}, He ${number(he)}`;
+    host.title = concepts.map(figures).join("\n");
     render(caption, h("strong", name), " ", h("span.muted", meaning));
-    render(key, concepts.map(entry));
   }
-  return { element: h("figure", caption, host, key), show };
+  return { element: h("figure", caption, host), show };
 }
