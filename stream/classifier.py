@@ -12,14 +12,13 @@ from stream.arrays import Float32
 from stream.errors import InputError, suggest
 from stream.learning.checks import check_labels, check_windows
 from stream.learning.model import Model
-from stream.learning.store import Key
+from stream.learning.store import UNPLACED, Key
 from stream.models.file import read_model, write_model
 from stream.models.settings import ModelSettings, inputs_for, parse_options
 from stream.predictor import Predictor, Verdicts
 from stream.signal.settings import SignalSettings
 
 _PARAMETERS = ("kind", "inputs", "seed", "options", "signal")
-_UNPLACED = -1  # the segment of windows that came with no place in a stream
 
 
 class WindowClassifier:
@@ -68,10 +67,9 @@ class WindowClassifier:
         self._teach(model, check_windows(windows, model.shape), labels, keys)
 
     def forget(self, keys: Iterable[Key]) -> None:
-        """Rebuild from the stored windows, leaving these out."""
-        if self.model_ and (keys := list(keys)):
-            self.model_.store.remove(keys)
-            self.model_.rebuild()
+        """Leave the model as if these windows had never been taught."""
+        if self.model_:
+            self.model_.forget(keys)
 
     def rename(self, old: Any, new: Any) -> None:
         """Give a class another name. If `new` is a class already, the two are merged."""
@@ -185,7 +183,7 @@ def _keys(sensor: str | Sequence[str] | None, count: int, first: int) -> list[Ke
         raise InputError(
             f"There are {count} windows but {names.size} sensors. Give one name, or one for each."
         )
-    return [(name, _UNPLACED, first + row) for row, name in enumerate(np.broadcast_to(names, count).tolist())]
+    return [(name, UNPLACED, first + row) for row, name in enumerate(np.broadcast_to(names, count).tolist())]
 
 
 def open_model(signal: SignalSettings, settings: ModelSettings) -> WindowClassifier:

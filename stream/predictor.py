@@ -10,6 +10,8 @@ import numpy as np
 
 import stream.models.registry  # noqa: F401
 from stream.arrays import Float32, Integers
+from stream.learning.evidence import gather
+from stream.learning.exemplars import Exemplars, owner_of
 from stream.models.decision import Decision
 from stream.models.head import Network
 from stream.process.bank import Bank, Panes
@@ -45,6 +47,9 @@ class Predictor:
     classes: tuple[str, ...]
     space: Space
     network: Network
+    exemplars: Exemplars
+    weights: Float32  # of the terms of the evidence
+    limit: float  # of strangeness
     decision: Decision | None
 
     def judge_windows(self, windows: Float32, sensor: str) -> Verdicts:
@@ -54,13 +59,24 @@ class Predictor:
         return Verdicts.join(parts, len(self.classes))
 
     def judge(self, features: Float32, sensors: Sequence[str]) -> Verdicts:
-        scores = self.network.scores(features)
-        odds = np.exp(8 * (scores - scores.max(axis=1, keepdims=True)))
+        _, logits, strangeness = self.weigh(features, np.array([owner_of(sensor) for sensor in sensors]))
+        novelty = strangeness / np.float32(self.limit)
+        logits /= np.maximum(novelty, 1)[:, None]
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         probabilities = odds / odds.sum(axis=1, keepdims=True)
-        choices = scores.argmax(axis=1)
+        choices = logits.argmax(axis=1)
         if self.decision:
             probabilities, choices = self.decision(probabilities)
-        return Verdicts(probabilities, np.linalg.norm(features, axis=1) / 2, choices)
+        return Verdicts(probabilities, novelty, choices)
+
+    def weigh(self, features: Float32, owners: Integers) -> tuple[Float32, Float32, Float32]:
+        index, points = self.exemplars.index, features @ self.exemplars.lens
+        scores = np.ascontiguousarray(self.network.scores(features), np.float32)
+        terms, distances = gather(
+            scores, points, points @ index.points, owners, index.norms, index.owners, index.edges
+        )
+        logits = terms @ self.weights
+        return terms, logits, distances[np.arange(len(logits)), logits.argmax(axis=1)]
 
 
 class StreamScorer:

@@ -13,6 +13,7 @@ from stream.arrays import Booleans, Float32, Integers
 from stream.state import storable
 
 Key = tuple[str, int, int]  # sensor, segment, index of the first sample
+UNPLACED = -1  # the segment of windows that came with no place in a stream
 
 MAX_WINDOWS = 8192
 MAX_BYTES = 2**27
@@ -31,6 +32,7 @@ class Store:
     segments: list[int] = field(default_factory=list)
     indices: list[int] = field(default_factory=list)
     serials: list[int] = field(default_factory=list)  # each window's place among all that were ever added
+    lessons: list[int] = field(default_factory=list)  # the serial of the first window that came with it
     added: int = 0
 
     def __len__(self) -> int:
@@ -44,6 +46,12 @@ class Store:
     def keys(self) -> list[Key]:
         return list(zip(self.sensors, self.segments, self.indices, strict=True))
 
+    def take(self, rows: Integers) -> Float32:
+        """Those windows, without joining every block."""
+        starts = np.cumsum([0] + [len(block) for block in self.blocks])
+        homes = starts.searchsorted(rows, "right") - 1
+        return np.array([self.blocks[home][at] for home, at in zip(homes, rows - starts[homes], strict=True)])
+
     def add(self, windows: Float32, targets: Integers, keys: Sequence[Key]) -> None:
         self.blocks.append(windows.copy())
         self.targets += targets.tolist()
@@ -51,10 +59,13 @@ class Store:
         self.segments += [int(key[1]) for key in keys]
         self.indices += [int(key[2]) for key in keys]
         self.serials += range(self.added, self.added + len(windows))
+        self.lessons += [self.added] * len(windows)
         self.added += len(windows)
         capacity = min(MAX_WINDOWS, MAX_BYTES // windows[0].nbytes)
         if len(self) > capacity:
-            self._thin(max(int(capacity * KEPT_SHARE), len(set(self.targets))))
+            numbers = {sensor: number for number, sensor in enumerate(dict.fromkeys(self.sensors))}
+            sensors = np.array([numbers[sensor] for sensor in self.sensors])
+            self.keep(fair_share(np.array(self.targets), sensors, np.array(self.serials), capacity))
 
     def remove(self, keys: Iterable[Key]) -> None:
         unwanted = {tuple(key) for key in keys}
@@ -66,19 +77,20 @@ class Store:
         parts = np.split(wanted, np.cumsum([len(block) for block in self.blocks[:-1]], dtype=int))
         self.blocks = [np.concatenate([block[part] for block, part in zip(self.blocks, parts, strict=True)])]
         kept = np.flatnonzero(wanted).tolist()
-        for column in (self.targets, self.sensors, self.segments, self.indices, self.serials):
+        for column in (self.targets, self.sensors, self.segments, self.indices, self.serials, self.lessons):
             column[:] = [column[row] for row in kept]  # type: ignore[assignment]
 
-    def _thin(self, size: int) -> None:
-        targets, serials = np.array(self.targets), np.array(self.serials)
-        sensors = np.unique(self.sensors, return_inverse=True)[1]
-        # Age times an evenly spread number: recent windows are kept densely, and old ones sparsely.
-        staleness = (self.added - serials) * ((serials + 1) * _GOLDEN % 1)
-        in_sensor = ranks_within(sensors * (targets.max() + 1) + targets, np.argsort(staleness))
-        in_class = ranks_within(targets, np.lexsort((staleness, in_sensor)))
-        wanted = np.zeros(len(self), bool)
-        wanted[np.argsort(in_class, kind="stable")[:size]] = True
-        self.keep(wanted)
+
+def fair_share(targets: Integers, sensors: Integers, serials: Integers, capacity: int) -> Booleans:
+    """The rows to keep, of more than `capacity`. Every class keeps at least one."""
+    # Age times an evenly spread number: recent rows are kept densely, and old ones sparsely.
+    staleness = (serials.max() + 1 - serials) * ((serials + 1) * _GOLDEN % 1)
+    pairs = np.unique(sensors, return_inverse=True)[1] * (targets.max() + 1) + targets
+    in_sensor = ranks_within(pairs, np.argsort(staleness))
+    in_class = ranks_within(targets, np.lexsort((staleness, in_sensor)))
+    wanted: Booleans = in_class == 0
+    wanted[np.argsort(in_class, kind="stable")[: int(capacity * KEPT_SHARE)]] = True
+    return wanted
 
 
 def ranks_within(groups: Integers, order: Integers) -> Integers:

@@ -16,7 +16,7 @@ from stream.state import storable
 @storable
 @dataclass(frozen=True, eq=False)
 class RandomLayer:
-    """The enhancement nodes E, scaled so that a row of them has a norm near 1."""
+    """The enhancement nodes E, scaled so that each counts as one feature does, and all as 1 at most."""
 
     activation: str
     weights: Float32  # B
@@ -36,7 +36,7 @@ class RandomLayer:
             np.cos(nodes, out=nodes)
         else:  # the logistic function, in the form that cannot overflow
             nodes = 0.5 + 0.5 * np.tanh(0.5 * nodes)
-        nodes *= (2 / max(len(self.biases), 1)) ** 0.5
+        nodes *= (2 / max(self.weights.shape)) ** 0.5
         return nodes
 
 

@@ -12,9 +12,9 @@ MAX_NODES = 8192
 @storable
 @dataclass(frozen=True)
 class RVFLSettings:
-    nodes: int = 512
+    nodes: int = 64
     activation: Literal["cosine", "sigmoid"] = "cosine"
-    penalty: float = 1.0
+    penalty: float = 0.25
 
     def __post_init__(self) -> None:
         if not 0 <= self.nodes <= MAX_NODES:

@@ -1,0 +1,93 @@
+"""Learns how far to trust each term of the evidence, from predictions made before their labels came.
+
+Two logistic regressions run online. The first weighs the terms, and counts every class equally, so
+that a rare fault is not outvoted. The second scales the result, and counts every window equally, so
+that a confidence of 0.8 is right eight times in ten. The novelty limit is a high quantile of how
+strange those same windows looked.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from stream.arrays import Float32, Float64, Integers
+from stream.state import storable
+
+FIRST_WEIGHTS = (3.0, 2.5, -1.0, 1.2, -0.3, -1.0, 0.0, -0.4)  # in the order of `evidence`'s terms
+FIRST_DOUBTS = (2.0, 1.5, 1.0, 1.0, 0.7, 0.7, 1.0, 0.5)  # their standard deviations
+MEMORY = 1000.0  # independent windows
+SHARPNESS = (0.05, 10.0)
+KNOWN_SHARE = 0.975
+STRANGENESS_KEPT = 1024
+FIRST_LIMIT = 8.0
+
+
+@storable
+@dataclass(eq=False)
+class Belief:
+    """A normal belief about the weights of a softmax regression, kept by Laplace's approximation."""
+
+    first: Float64
+    doubts: Float64
+    mean: Float64
+    precision: Float64
+
+    @classmethod
+    def of(cls, first: tuple[float, ...], doubts: tuple[float, ...]) -> "Belief":
+        return cls(np.array(first), np.array(doubts), np.array(first), np.diag(np.power(doubts, -2.0)))
+
+    def learn(self, terms: Float32, targets: Integers, weights: Float64) -> None:
+        """From (rows, classes, terms). Old rows fade, and the first belief takes their place."""
+        kept, prior = np.exp(-weights.sum() / MEMORY), self.doubts**-2.0
+        precision = kept * self.precision + (1 - kept) * np.diag(prior)
+        start = np.linalg.solve(
+            precision, kept * self.precision @ self.mean + (1 - kept) * prior * self.first
+        )
+        gaps = (terms - terms[np.arange(len(terms)), targets][:, None]).astype(np.float64)
+
+        def assess(mean: Float64) -> tuple[float, Float64]:
+            logits = gaps @ mean
+            top = logits.max(axis=1, keepdims=True)
+            odds = np.exp(logits - top)
+            total = odds.sum(axis=1, keepdims=True)
+            loss = weights @ (top + np.log(total))[:, 0] + (mean - start) @ precision @ (mean - start) / 2
+            return loss, odds / total
+
+        mean, (loss, shares) = start, assess(start)
+        for _ in range(8):  # Newton's method
+            slopes = (shares[:, None] @ gaps)[:, 0]
+            spread = (gaps - slopes[:, None]) * np.sqrt(shares * weights[:, None])[..., None]
+            spread = spread.reshape(-1, len(mean))
+            self.precision = precision + spread.T @ spread
+            step = np.linalg.solve(self.precision, weights @ slopes + precision @ (mean - start))
+            while (trial := assess(mean - step))[0] > loss + 1e-9:
+                step /= 2
+            mean, gain, (loss, shares) = mean - step, loss - trial[0], trial
+            if gain < 0.05:
+                break
+        self.mean = mean
+
+
+@storable
+@dataclass(eq=False)
+class Calibration:
+    blend: Belief = field(default_factory=lambda: Belief.of(FIRST_WEIGHTS, FIRST_DOUBTS))
+    sharpness: Belief = field(default_factory=lambda: Belief.of((1.0,), (0.5,)))
+    strangeness: Float32 = field(default_factory=lambda: np.zeros(0, np.float32))  # of the newest windows
+
+    def weights(self) -> Float32:
+        return (self.blend.mean * self.sharpness.mean.clip(*SHARPNESS)).astype(np.float32)
+
+    def limit(self) -> float:
+        """The strangeness above which a window is unknown. Few windows give a lenient one."""
+        if not (count := len(self.strangeness)):
+            return FIRST_LIMIT
+        return max(1.0, float(np.quantile(self.strangeness, KNOWN_SHARE))) * (1 + 16 / count)
+
+    def learn(
+        self, terms: Float32, strangeness: Float32, targets: Integers, worth: Float64, balance: Float64
+    ) -> None:
+        """`worth` is how much of an independent window each row is. `balance` evens out the classes."""
+        self.strangeness = np.concatenate([self.strangeness, strangeness])[-STRANGENESS_KEPT:]
+        self.sharpness.learn((terms @ self.blend.mean.astype(np.float32))[..., None], targets, worth)
+        self.blend.learn(terms, targets, worth * balance)
