@@ -130,6 +130,15 @@ def supervise(whole: Config, place: Place | None, shards_too: bool, on_ready: Ca
 
 
 def _prepare(config: Config) -> None:
+    if config.model.path:
+        # Opening a model takes 90 MB of imports, which we would hold for good. So a copy of us goes first,
+        # and what is then left to us is to find all done, or to meet the same fault and report it.
+        if not (copy := os.fork()):
+            try:
+                prepare_state(config)
+            finally:
+                os._exit(0)
+        os.waitpid(copy, 0)
     try:
         prepare_state(config)
     except sqlite3.Error as error:
