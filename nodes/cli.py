@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import sqlite3
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -53,6 +54,12 @@ def main() -> NoReturn:
         status = _fail(str(error), 1)
     except KeyboardInterrupt:
         status = 130
+    except sqlite3.Error as error:
+        from nodes.storage.database import describe
+
+        if not (cause := describe(error, "the state folder")):
+            raise
+        status = _fail(cause, 1)
     sys.exit(status)
 
 

@@ -17,6 +17,11 @@ from stream.signal.settings import SignalSettings
 
 _SMALLEST_RETENTION = 10**6
 _LARGEST_FILE = 2**20
+_TYPING_SLIPS = (
+    ("\u00a0", "It holds no-break spaces: type plain ones."),
+    ("\u201c\u201d\u201e", "It holds curly quotes: type straight ones."),
+    ("\\", "In a path, write / in place of a backslash."),
+)
 
 
 @dataclass(frozen=True)
@@ -74,12 +79,14 @@ def load_config(path: Path) -> Config:
     if path.stat().st_size > _LARGEST_FILE:
         raise InputError(f"{path} is too large to be a config. The config comes first, then any recordings.")
     try:
-        config = parse_settings(Config, tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        text = path.read_text(encoding="utf-8-sig")
+        config = parse_settings(Config, tomllib.loads(text))
         return _anchored(config, path.absolute().parent)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        hints = [hint for marks, hint in _TYPING_SLIPS if any(mark in text for mark in marks)]
+        raise InputError(" ".join([f"{path} is not valid TOML: {error}.", *hints])) from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 

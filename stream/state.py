@@ -6,6 +6,7 @@ class's name and field names are therefore part of the stored format.
 
 import dataclasses
 import hashlib
+import zlib
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
@@ -59,6 +60,18 @@ def pack(value: object, shared: dict[bytes, bytes] | None = None) -> bytes:
 @cache
 def _field_names(name: str) -> list[str]:
     return [field.name for field in dataclasses.fields(_classes[name]) if field.init]
+
+
+def seal(value: object) -> bytes:
+    """`pack` with a checksum, for state that has no other."""
+    data = pack(value)
+    return zlib.crc32(data).to_bytes(4) + data
+
+
+def unseal(data: bytes, kind: type[T]) -> T:
+    if zlib.crc32(data[4:]).to_bytes(4) != data[:4]:
+        raise InputError("it fails its checksum")
+    return unpack(data[4:], kind)
 
 
 def unpack(data: bytes, kind: type[T], fetch: Fetch | None = None) -> T:

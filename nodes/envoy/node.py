@@ -65,7 +65,8 @@ class Envoy(Node):
         try:
             if not isinstance(query := read_request(frames), Query):
                 raise InputError("This endpoint answers only queries.")
-            return {"op": "query", "result": find_query(query.name)(self._stores, *query.arguments)}
+            arguments = msgspec.msgpack.decode(query.arguments)
+            return {"op": "query", "result": find_query(query.name)(self._stores, *arguments)}
         except InputError as error:
             return refusal(str(error))
 

@@ -73,8 +73,16 @@ class Timelines:
         stored = self._learning.value("SELECT max(era) FROM spans WHERE sensor = ?", sensor)
         previous = self._entered.get(sensor, stored)
         self._entered[sensor] = era
-        if previous is None or previous >= era:
+        if previous is None:
             return
+        # Through every era in between, so that the outcome is the same however far behind we are.
+        query = "SELECT min(era) FROM stretches WHERE sensor = ? AND era > ? AND era < ?"
+        while previous < era:
+            following = self._history.value(query, sensor, previous, era) or era
+            self._carry(sensor, previous, following)
+            previous = following
+
+    def _carry(self, sensor: str, previous: int, era: int) -> None:
         extent = self._extent(sensor, previous)
         ended = extent[2] if extent and extent[0] == previous else -math.inf
         old = self.timeline(sensor, previous, ended)

@@ -13,7 +13,7 @@ from stream.errors import InputError
 from stream.predictor import Predictor, StreamScorer
 from stream.signal.pieces import Run
 from stream.signal.windows import split_run
-from stream.state import pack, unpack
+from stream.state import seal, unseal
 from stream.wire.predictions import CHOICE, NOVELTY, PROBABILITIES, STATE
 
 _BLOCK_WINDOWS = 512  # in one row of the history, which its readers take whole
@@ -87,7 +87,7 @@ class Judge:
         if self._watching:
             # These follow the probabilities, which a replay may not repeat, so they are stored with them.
             output.watchers = [
-                (sensor, pack(self._watchers[sensor])) for sensor in {run.sensor for run in runs}
+                (sensor, seal(self._watchers[sensor])) for sensor in {run.sensor for run in runs}
             ]
 
     def _watch(
@@ -95,7 +95,13 @@ class Judge:
     ) -> bytes | None:
         if run.sensor not in self._watchers:
             state = self._history.value("SELECT state FROM watchers WHERE sensor = ?", run.sensor)
-            self._watchers[run.sensor] = unpack(state, AlertWatcher) if state else AlertWatcher()
+            try:
+                self._watchers[run.sensor] = unseal(state, AlertWatcher) if state else AlertWatcher()
+            except InputError:
+                self._watchers[run.sensor] = AlertWatcher()
+                output.damage.append(
+                    f"The alert state of sensor {run.sensor!r} is damaged. It starts afresh."
+                )
         attached = []
         for alert in self._watchers[run.sensor].watch(self._rules, self._signal, run, classes, probabilities):
             row = AlertRow(alert.sensor, alert.rule, alert.raised, alert.time, alert.truth, alert.certainty)

@@ -14,7 +14,7 @@ from stream.errors import InputError
 from stream.signal.pieces import Run
 from stream.signal.sensor import SensorSignal
 from stream.signal.settings import SignalSettings
-from stream.state import pack, unpack
+from stream.state import seal, unseal
 from stream.wire.messages import Label, Mark, Samples
 from stream.wire.names import lane_of
 
@@ -130,7 +130,7 @@ class Share:
             signal, waiting = track.signal, sensor in self._waiting
             counts = msgspec.msgpack.encode(signal.counts)
             rows.append(
-                SensorRow(sensor, track.lane, track.heard, waiting, signal.problem, counts, pack(signal))
+                SensorRow(sensor, track.lane, track.heard, waiting, signal.problem, counts, seal(signal))
             )
         self.unsaved.clear()
         return rows
@@ -151,7 +151,7 @@ class Share:
             "SELECT state, heard FROM sensors WHERE sensor = ?", (sensor,)
         ).fetchone():
             try:
-                track = _Track(unpack(row[0], SensorSignal), lane, row[1])
+                track = _Track(unseal(row[0], SensorSignal), lane, row[1])
             except InputError:
                 self._damage(f"The checkpoint of sensor {sensor!r} is damaged. Its signal starts afresh.")
         self._tracks[sensor] = track

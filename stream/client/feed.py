@@ -24,12 +24,14 @@ class Feed:
         self.shard, self.fetched = shard, after
         self._key, self._sensors, self._since = key, sensors, since
         self.socket: Socket | None = None
+        self.address: str | None = None
         self.missed = 0
         self._question = self._answered_up_to = 0  # any answer to the current position will do, but only one
         self.asked = self.heard = time.monotonic()
 
     def move(self, address: str | None, poller: zmq.Poller) -> None:
         """Connect afresh, as a restarted outlet may keep its history at a new address."""
+        self.address = address
         if self.socket:
             poller.unregister(self.socket)
             self.socket.close()

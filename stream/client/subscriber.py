@@ -51,7 +51,7 @@ class Subscriber:
         self._since = time.time()
         self._feeds: list[Feed] = []
         self._waiting: deque[Prediction] = deque()
-        self._looked = time.monotonic()
+        self._looked = self._welcomed = time.monotonic()
         self._welcomes = connect(new_socket(zmq.SUB, self._key), address)
         self._welcomes.subscribe(WELCOME)
         self._poller = zmq.Poller()
@@ -137,6 +137,11 @@ class Subscriber:
         if time.monotonic() - self._looked >= _LOOK_EVERY:
             if not self._feeds:
                 check_handshake(zmq.SUB, self._address, self._key)
+            elif not self.connected and time.monotonic() - self._welcomed > _CONNECT_WAIT:
+                # News of a move is lost if it comes before our subscription. A new connection repeats it.
+                self._welcomes.disconnect(self._address)
+                self._welcomes.connect(self._address)
+                self._welcomed = time.monotonic()
             self._looked = time.monotonic()
 
     def _follow(self, welcome: dict[str, Any]) -> None:
@@ -150,7 +155,8 @@ class Subscriber:
             after = Position(shard, 0, 0) if self._from_start else self._after.get(shard)
             self._feeds.append(Feed(shard, self._key, self._sensors, after, self._since))
         for feed, address in zip_longest(self._feeds, addresses):
-            feed.move(address and beside(self._address, address), self._poller)
+            if (address := address and beside(self._address, address)) != feed.address:
+                feed.move(address, self._poller)
 
 
 def _positions(after: Any) -> dict[int, Position]:

@@ -1,6 +1,6 @@
 """What a client may ask of the `ingest` and `history` endpoints."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 import msgspec
 
@@ -48,7 +48,7 @@ class Query(msgspec.Struct, tag_field="op", tag="query"):
     """To a shard, for a reading of its stores."""
 
     name: str
-    arguments: list[Any]
+    arguments: msgspec.Raw  # a list; decoding swells it, so that waits until the sender is known
 
 
 class Sync(msgspec.Struct, tag_field="op", tag="sync"):
