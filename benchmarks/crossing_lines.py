@@ -1,6 +1,6 @@
 """The PPNN paper's experiment: two noisy lines that cross. Points near the crossing count like any other.
 
-python benchmarks/crossing_lines.py
+python -m benchmarks.crossing_lines
 """
 
 import argparse

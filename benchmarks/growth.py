@@ -1,6 +1,6 @@
 """Model size and CPU time over a million labelled windows, from drifting sensors with ever-changing names.
 
-    python benchmarks/growth.py [--kinds ppnn cloud] [--windows 1000000]
+    python -m benchmarks.growth [--kinds ppnn cloud] [--windows 1000000]
 
 It fails if the last fifth of the run is much larger or slower than the second.
 """
@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from kinds import KINDS, tones
 from threadpoolctl import threadpool_limits
 
+from benchmarks.kinds import KINDS, tones
 from stream import WindowClassifier
 
 CLASSES, CHANNELS, SAMPLES = 6, 3, 64

@@ -1,6 +1,6 @@
 """CPU time of every model kind and input, of the river classifiers, and of `evaluate`, on one core.
 
-    python benchmarks/kinds.py
+    python -m benchmarks.kinds
 
 It fails if a kind streams over three times slower than the default.
 """

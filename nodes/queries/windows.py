@@ -31,5 +31,7 @@ def window_start(stores: Stores, sensor: str, segment: int, index: int) -> float
            ORDER BY first DESC LIMIT 1""",
         (sensor, segment, index),
     ).fetchone()
-    starts = np.frombuffer(row[1], "<f8")[(index - row[0]) // stores.config.signal.hop :] if row else ()
+    if row is None:
+        return None
+    starts = np.frombuffer(row[1], "<f8")[(index - row[0]) // stores.config.signal.hop :]
     return float(starts[0]) if len(starts) else None

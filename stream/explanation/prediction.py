@@ -2,7 +2,7 @@
 
 Shares are Shapley values, so they mean the same for every kind of model. A taught window of another
 class is turned into this one, a group of features at a time and in many orders. Each group is credited
-with the rise in the chosen class's score that its turn brings.
+with the rise in the chosen class's lead that its turn brings.
 """
 
 from collections import defaultdict
@@ -18,6 +18,7 @@ from stream.classifier import WindowClassifier
 from stream.explanation.rules import read_rules
 from stream.explanation.taught import Taught
 from stream.learning.checks import check_windows
+from stream.learning.exemplars import owner_of
 from stream.process.bank_names import Feature
 
 WORK = 2**24  # feature values scored, which sets the number of orders
@@ -46,7 +47,13 @@ def explain(classifier: WindowClassifier, window: ArrayLike, sensor: str | None 
         places.setdefault((column.channels, _octave(column, unit)), len(places)) for column in taught.columns
     ]
     others = taught.features[taught.targets != chosen]
-    credits = _shapley(lambda rows: network.scores(rows)[:, chosen], features[0], others, np.array(groups))
+
+    def lead(rows: Float32) -> Float32:
+        logits = predictor.weigh(rows, np.full(len(rows), owner_of(sensor or "")))[1]
+        leads: Float32 = logits[:, chosen] - logits.mean(axis=1)
+        return leads
+
+    credits = _shapley(lead, features[0], others, np.array(groups))
     channels, scales = defaultdict[str, float](float), defaultdict[str, float](float)
     for (names, octave), credit in zip(places, credits.tolist(), strict=True):
         scales[octave] += credit

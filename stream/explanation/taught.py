@@ -32,7 +32,7 @@ class Taught:
             each = max(2, most * VALUES_A_WINDOW // max(values, VALUES_A_WINDOW) // len(model.labels))
         strides = -(-np.bincount(targets) // each)
         rows = np.flatnonzero(ranks_within(targets, np.arange(len(targets))) % strides[targets] == 0)
-        features = model.space.features(model.store.windows[rows])
+        features = model.space.features(model.store.take(rows))
         return cls(list(map(str, model.labels)), _columns(model.space), rows, features, targets[rows])
 
     def class_means(self, values: Float32) -> Float64:

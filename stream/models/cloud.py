@@ -92,7 +92,7 @@ class CloudHead:
             )
         for batch in epochs(len(rows), settings.epochs, rng):
             self._descend(state, rows[batch], targets[batch], weights[batch])
-        state.usual_miss = usual_miss(state.network().misses(inputs, centres.owners, targets), weights, 0.02)
+        state.usual_miss = usual_miss(state.network().misses(inputs, centres.owners, targets))
 
     def learn(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         state = self.state

@@ -14,6 +14,7 @@ STEP_ROWS = 256
 TRIAL_ROWS = 1024
 MEMORY = 200.0  # weight of rows; the most evidence that a width or a centre holds against a new row
 PULL = 0.3  # of the spread on a width, beside that of the errors
+LEAST_MISS = 0.02
 LONGEST_STEP = 0.2  # as a share of a width
 
 
@@ -48,9 +49,9 @@ def spread_slopes(misses: Float32, usual: Float64 | float, weights: Float64) -> 
     return slopes
 
 
-def usual_miss(misses: Float32, weights: Float64, least: float) -> Float64:
-    """Their geometric mean, at which `spread_slopes` is zero."""
-    usual: Float64 = np.exp(np.average(np.log(np.maximum(misses, least)), axis=0, weights=weights))
+def usual_miss(misses: Float32) -> Float64:
+    """The median, because a row that is a centre by itself misses by nothing."""
+    usual: Float64 = np.maximum(np.median(misses, axis=0), LEAST_MISS, dtype=np.float64)
     return usual
 
 

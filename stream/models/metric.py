@@ -15,7 +15,7 @@ COMPONENTS = 256  # wider features are first compressed to this many principal c
 SHRINKAGE = 0.3  # of a feature's mean variance within classes
 CLASS_EMPHASIS = 16.0
 NEWS = 1 / 8  # the share of new rows at which the axes are computed again
-MEMORY = 20_000.0  # weight of rows; beyond it, the statistics slide
+MEMORY = 8000.0  # weight of rows; beyond it, the statistics slide
 
 
 @storable

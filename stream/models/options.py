@@ -47,13 +47,13 @@ class CloudSettings:
 @storable
 @dataclass(frozen=True)
 class FARVFLSettings:
-    nodes: int = 512
+    nodes: int = 128
     units: int = 16
     mapped: int = 16  # M
     activation: Literal["cosine", "sigmoid"] = "cosine"
     sparsity: float = 0.5
     tolerance: float = 0.001
-    penalty: float = 1.0
+    penalty: float = 0.25
 
     def __post_init__(self) -> None:
         _check(self, nodes=(0, 4096), units=(0, 64), mapped=(1, 64), sparsity=(0, 0.99))
@@ -73,7 +73,7 @@ class ProcessNetSettings:
     time: Literal["integral", "max", "min"] = "integral"
     activation: Literal["sigmoid", "gaussian"] = "gaussian"
     epochs: int = 10
-    penalty: float = 1.0
+    penalty: float = 0.25
 
     def __post_init__(self) -> None:
         _check(self, filters=(1, 128), neurons=(1, 256), span=(0, 4096), terms=(1, 64), epochs=(0, 1000))

@@ -128,14 +128,14 @@ class PPNNHead:
         farthest = np.sqrt(max(2 - 2 * (placed @ placed.T).min(), 0))
         sigma = np.clip(farthest / np.sqrt(2 * len(placed)), NARROWEST, WIDEST)  # 9
         if self.settings.sigma_rate and self.settings.epochs:
-            exponents = (on_sphere(metric.axes(rows)) @ placed.T - 1) / np.float32(sigma**2)
+            exponents = np.divide(on_sphere(metric.axes(rows)) @ placed.T - 1, sigma**2, dtype=np.float32)
             sigma *= best_widening(exponents, centres.owners, targets, weights, WIDENINGS)
         sigmas, output = np.full(len(placed), sigma, np.float32), np.eye(classes, dtype=np.float32)
         self.state = PPNNState(metric, centres, sigmas, output, np.full(classes, FIRST_EVIDENCE))
         for batch in epochs(len(rows), self.settings.epochs, rng):
             self._descend(self.state, rows[batch], targets[batch], weights[batch])
         misses = self.state.network().misses(self.state.place(rows), targets)
-        self.state.usual_miss = float(usual_miss(misses, weights, 0.5))
+        self.state.usual_miss = float(usual_miss(misses))
 
     def learn(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         state = self.state

@@ -7,7 +7,6 @@ afresh whenever they have trebled, or when many of them have features that its s
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,40 +15,17 @@ from river import base
 from stream import limits
 from stream.arrays import Float32, Float64, Integers
 from stream.errors import InputError
+from stream.learning.calibration import Belief
 from stream.models.head import Head, Network
 from stream.models.rows import Row, RowSpace, check_row
 
 KEPT_ROWS = 1024  # of each class
-FADING = 0.995  # of the evidence for the softmax's sharpness, at each row
 
 
 class _Example(NamedTuple):
     row: Row
     target: int
     weight: float
-
-
-@dataclass
-class _Softmax:
-    """Scores as probabilities. Before each lesson, its sharpness takes a Newton step on the log loss."""
-
-    sharpness: float = 4.0
-    curvature: float = 0.5
-
-    def __call__(self, scores: Float32) -> Float64:
-        odds: Float64 = np.exp(
-            self.sharpness * (scores - scores.max(axis=1, keepdims=True)), dtype=np.float64
-        )
-        odds /= odds.sum(axis=1, keepdims=True)
-        return odds
-
-    def learn(self, scores: Float32, targets: Integers) -> None:
-        known = np.flatnonzero(targets < scores.shape[1])
-        chances = self(scores[known])
-        leads = scores[known] - (chances * scores[known]).sum(axis=1, keepdims=True)
-        self.curvature = max(FADING ** len(known) * self.curvature + (chances * leads**2).sum(), 0.1)
-        step = leads[np.arange(len(known)), targets[known]].sum() / self.curvature
-        self.sharpness = float(np.clip(self.sharpness + step, 1, 30))
 
 
 class RowClassifier(base.Classifier):
@@ -65,7 +41,7 @@ class RowClassifier(base.Classifier):
         self._fitted_to = self._strangers = 0
         self._space: RowSpace | None = None
         self._network: Network | None = None
-        self._softmax = _Softmax()
+        self._sharpness = Belief.of((4.0,), (3.0,))  # of the softmax that turns scores into probabilities
 
     @property
     def _multiclass(self) -> bool:
@@ -91,8 +67,9 @@ class RowClassifier(base.Classifier):
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         if not self._space or not self._network:
             return {}
-        scores = self._network.scores(self._space.features([check_row(x)]))
-        return dict(zip(self._numbers, self._softmax(scores)[0].tolist(), strict=True))
+        scores = self._network.scores(self._space.features([check_row(x)]))[0].astype(np.float64)
+        odds = np.exp(max(self._sharpness.mean[0], 1) * (scores - scores.max()))
+        return dict(zip(self._numbers, (odds / odds.sum()).tolist(), strict=True))
 
     def _add_class(self, label: Any) -> None:
         if len(self._numbers) == limits.CLASSES:
@@ -104,10 +81,12 @@ class RowClassifier(base.Classifier):
     def _study(self) -> None:
         held, classes = sum(map(len, self._kept)), len(self._kept)
         if self._space and self._network:
-            lesson = _arrays(self._space, self._waiting)
-            self._softmax.learn(self._network.scores(lesson[0]), lesson[1])
+            features, targets, weights = _arrays(self._space, self._waiting)
+            scores = self._network.scores(features)
+            if (known := targets < scores.shape[1]).any():
+                self._sharpness.learn(scores[known, :, None], targets[known], np.ones(known.sum()))
         if self._space and held < 3 * self._fitted_to and self._strangers <= held // 4:
-            self._head.learn(*lesson, classes)
+            self._head.learn(features, targets, weights, classes)
         else:
             examples = [example for kept in self._kept for example in kept]
             self._space = RowSpace.fit([example.row for example in examples])

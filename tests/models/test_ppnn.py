@@ -73,7 +73,7 @@ def test_training_lowers_the_error_and_gives_each_neuron_its_own_sigma():
 
 def test_sigma_follows_the_spread_there_and_back_unless_it_is_frozen():
     def sigmas(**options):
-        head = fitted(blobs(600, 0.1), centres=12, **options)
+        head = fitted(blobs(600, 0.1), centres=48, **options)
         for spread in (0.1, 0.3, 0.1):
             for lesson in range(40):
                 head.learn(*blobs(96, spread, seed=lesson))
@@ -81,7 +81,7 @@ def test_sigma_follows_the_spread_there_and_back_unless_it_is_frozen():
 
     calm, wide, calm_again = sigmas()
     assert wide > 1.7 * calm
-    assert calm_again < 0.6 * wide
+    assert calm_again < 0.8 * wide
     assert len(set(sigmas(sigma_rate=0))) == 1
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from stream import WindowClassifier
-from stream.models.process_net import ProcessLayers
+from stream.models.options import ProcessNetSettings
+from stream.models.process_net import ProcessLayers, ProcessNetHead
 from stream.process.bases import BASES, basis
 from stream.process.gradients import backward
 from stream.process.neurons import ProcessLayer, rule_truth
-from tests.models.helpers import assert_slopes, tones
+from tests.models.helpers import accuracy, assert_slopes, tones
 
 # Two inputs of two samples. Their products are [[2, 1], [-1, 6]].
 X = np.array([[[2.0, 1.0], [1.0, 3.0]]])
@@ -141,13 +141,10 @@ def test_gradients_through_both_layers():
     "options", [{}, {"basis": "fourier", "model": "I", "time": "max"}, {"basis": "legendre", "space": "max"}]
 )
 def test_training_a_process_net_beats_its_random_start(options):
-    pitches = (0.5, 0.7, 0.9)
-    scores = [
-        WindowClassifier(
-            "process-net", ["raw"], options=options | {"filters": 8, "neurons": 8, "epochs": epochs}
-        )
-        .fit(*tones(240, pitches))
-        .score(*tones(150, pitches, seed=1))
-        for epochs in (0, 20)
-    ]
-    assert scores[1] > max(0.8, scores[0] + 0.05)
+    def score(epochs):
+        head = ProcessNetHead(ProcessNetSettings(8, 8, epochs=epochs, **options), 0, (2, 48))
+        (windows, targets), (fresh, truths) = (tones(240, (0.5, 0.7, 0.9), seed) for seed in (0, 1))
+        head.fit(windows.reshape(240, -1), targets, np.ones(240), 3)
+        return accuracy(head, fresh.reshape(240, -1), truths)
+
+    assert score(20) > max(0.8, score(0) + 0.05)
