@@ -72,7 +72,10 @@ class _Broker:
         if url.username:
             client.username_pw_set(unquote(url.username), os.environ.get(PASSWORD))
         if url.scheme == "mqtts":
-            client.tls_set(args.ca_file)
+            try:
+                client.tls_set(args.ca_file)
+            except OSError as error:
+                raise InputError(f"--ca-file {args.ca_file} gives no PEM certificate: {error}.") from None
         client.on_connect, client.on_subscribe, client.on_message = (
             self._connected,
             self._subscribed,

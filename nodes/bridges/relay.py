@@ -99,7 +99,7 @@ class LineRelay:
 
     def feed(self, lines: bytes) -> None:
         self._relay.send(self._player.play(self.parser.feed(lines), time.time()))
-        for complaint in self.parser.complaints():
+        for complaint in self.parser.complaints() + self._player.complaints():
             tell(f"{self._where}: {complaint}")
 
     def finish(self) -> None:
