@@ -6,6 +6,7 @@ It borrows the tests' pseudo-terminal, mosquitto and confined LSL. Each sample h
 """
 
 import json
+import logging
 import resource
 import tempfile
 import time
@@ -63,6 +64,7 @@ def main(folder: Path) -> None:
     signal = f"channels = {CHANNELS}\nrate = 1000.0\nwindow = {WINDOW}\nhop = {WINDOW}"
     config.write_text(f"[signal]\n{signal}\n{free_endpoints()}")
     rigs.confine_lsl(folder)
+    logging.disable()  # paho's sender complains of its own disconnection
     import pylsl
 
     device = rigs.Device(folder / "tty").plug_in()

@@ -1,6 +1,6 @@
 """What timing jitter and lost samples cost in accuracy, through `train` and `classify`.
 
-    python benchmarks/jitter.py FOLDER --rate 50 --window 100 --hop 25
+    python -m benchmarks.jitter FOLDER --rate 50 --window 100 --hop 25
 
 FOLDER holds recordings with the header time,<channels...>,label, one for each subject. The first
 four are for training, and the rest are scored. Exits with 1 if accuracy falls by over a point.

@@ -1,6 +1,6 @@
 """The CPU time that clocks, cleaning and windowing take for each chunk.
 
-    python benchmarks/signals.py
+    python -m benchmarks.signals
 
 Each chunk is drained alone, which is the worst case, and then in batches of 32, as under load.
 """
