@@ -5,6 +5,7 @@ the whole window. Each weight function is a short sum of basis functions, whose 
 what is trained. The output layer also sees the model's other inputs, and is exact online ridge.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from stream.models.descent import shares, weighted_errors
 from stream.models.options import ProcessNetSettings
 from stream.models.ridge import Ridge
 from stream.process.bases import basis
-from stream.process.gradients import backward
+from stream.process.gradients import Pass
 from stream.process.neurons import ProcessLayer, stretches
 from stream.state import storable
 
@@ -41,12 +42,17 @@ class ProcessLayers:
     def hidden(self, processes: Float32) -> Float32:
         return self.neurons(self.filters.slide(processes, self.stride))
 
-    def gradients(self, processes: Float32, by_hidden: Float32) -> list[Float32]:
-        """The slopes by the filters' weights and thresholds, then by the neurons'."""
-        *second, by_filtered = backward(self.neurons, self.filters.slide(processes, self.stride), by_hidden)
-        pieces = stretches(processes, self.filters.weights.shape[2], self.stride)
-        *first, _ = backward(self.filters, pieces, by_filtered.transpose(0, 2, 1).reshape(len(pieces), -1))
-        return first + second
+    def trace(self, processes: Float32) -> tuple[Float32, Callable[[Float32], list[Float32]]]:
+        """The hidden layer, and a function from ∂E/∂hidden to the slopes by each layer's parameters."""
+        first = Pass(self.filters, stretches(processes, self.filters.weights.shape[2], self.stride))
+        filtered = first.outputs.reshape(len(processes), -1, len(self.filters.weights)).transpose(0, 2, 1)
+        second = Pass(self.neurons, np.ascontiguousarray(filtered))
+
+        def back(by_hidden: Float32) -> list[Float32]:
+            by_filtered = second.by_processes(by_hidden).transpose(0, 2, 1).reshape(first.outputs.shape)
+            return first.by_parameters(by_filtered) + second.by_parameters(by_hidden)
+
+        return second.outputs, back
 
     def __call__(self, features: Float32) -> Float32:
         """[hidden layer | other inputs | 1]"""
@@ -140,9 +146,10 @@ class ProcessNetHead:
         steps = settings.epochs * int(np.clip(len(features) // BATCH, FEWEST_BATCHES, MOST_BATCHES))
         for step in range(1, steps + 1):
             rows = rng.choice(len(features), min(BATCH, len(features)), replace=False)
-            hidden = layers.hidden(processes[rows]) - 0.5
+            hidden, back = layers.trace(processes[rows])
+            hidden = hidden - 0.5
             errors = weighted_errors(shares(hidden @ values[4]), targets[rows], weights[rows])
-            slopes = [*layers.gradients(processes[rows], errors @ values[4].T), hidden.T @ errors]
+            slopes = [*back(errors @ values[4].T), hidden.T @ errors]
             slopes[0], slopes[2] = slopes[0] @ first, slopes[2] @ second
             rate = RATE * (1 - step / (steps + 1)) * (1 - SMOOTHING**step) ** 0.5 / (1 - MOMENTUM**step)
             for value, slope, mean, square, size in zip(values, slopes, means, squares, sizes, strict=True):

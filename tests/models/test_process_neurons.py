@@ -9,7 +9,7 @@ from pytest import approx
 from stream.models.options import ProcessNetSettings
 from stream.models.process_net import ProcessLayers, ProcessNetHead
 from stream.process.bases import BASES, basis
-from stream.process.gradients import backward
+from stream.process.gradients import Pass
 from stream.process.neurons import ProcessLayer, rule_truth
 from tests.models.helpers import accuracy, assert_slopes, tones
 
@@ -115,7 +115,10 @@ def test_a_layers_gradients(model, space, time, activation):
     layer = ProcessLayer(
         rng.normal(0, 0.5, (2, 2, 4)), rng.normal(0, 0.5, 2), model, "product", space, time, activation
     )
-    by_weights, by_thresholds, by_x = backward(layer, x, blame)
+    (by_weights, by_thresholds), by_x = (
+        Pass(layer, x).by_parameters(blame),
+        Pass(layer, x).by_processes(blame),
+    )
     assert_slopes(by_weights, lambda w: (replace(layer, weights=w)(x) * blame).sum(), layer.weights)
     assert_slopes(by_thresholds, lambda t: (replace(layer, thresholds=t)(x) * blame).sum(), layer.thresholds)
     assert_slopes(by_x, lambda x: (layer(x) * blame).sum(), x)
@@ -128,7 +131,7 @@ def test_gradients_through_both_layers():
     net = ProcessLayers((2, 7), 2, filters, neurons)
     x, blame = rng.standard_normal((4, 2, 7)), rng.standard_normal((4, 3))
     parameters = product(["filters", "neurons"], ["weights", "thresholds"])
-    for (layer, name), slopes in zip(parameters, net.gradients(x, blame), strict=True):
+    for (layer, name), slopes in zip(parameters, net.trace(x)[1](blame), strict=True):
 
         def loss(values, layer=layer, name=name):
             changed = replace(getattr(net, layer), **{name: values})
@@ -143,7 +146,7 @@ def test_gradients_through_both_layers():
 def test_training_a_process_net_beats_its_random_start(options):
     def score(epochs):
         head = ProcessNetHead(ProcessNetSettings(8, 8, epochs=epochs, **options), 0, (2, 48))
-        (windows, targets), (fresh, truths) = (tones(240, (0.5, 0.7, 0.9), seed) for seed in (0, 1))
+        (windows, targets), (fresh, truths) = (tones(240, (0.6, 0.7, 0.8), seed) for seed in (0, 1))
         head.fit(windows.reshape(240, -1), targets, np.ones(240), 3)
         return accuracy(head, fresh.reshape(240, -1), truths)
 
