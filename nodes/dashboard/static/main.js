@@ -71,7 +71,11 @@ async function fail(error) {
   const content = [
     localStorage.getItem("token") && h("p.refusal", "That token was not accepted."),
     h("p", "The token is in ", h("code", "dashboard.token"), ", in the pipeline's state folder."),
-    h("label", "Token", h("input", { name: "token", type: "password", required: true })),
+    h(
+      "label",
+      "Token",
+      h("input", { name: "token", type: "password", autocomplete: "current-password", required: true }),
+    ),
   ];
   const answer = await ask("Sign in", content, "Sign in", { cancel: false });
   if (answer) useToken(answer.token.trim());

@@ -13,6 +13,7 @@ import {
   meter,
   row,
   sensorLink,
+  sensorPath,
   stateOf,
   table,
   tile,
@@ -137,6 +138,9 @@ function sensorTable(fleet, signal) {
     const cells = [stateOf(state), meter(sensor.confidence, state), healthOf(sensor)];
     const line = row(name, sensorLink(name), ...cells, timeline(sensor.timeline, fleet.timeline_windows));
     line.classList.toggle("stale", sensor.stale);
+    line.onclick = (event) => {
+      if (!event.target.closest("a")) location.hash = sensorPath(name);
+    };
     return line;
   });
   return table(["Sensor", "State", "Confidence", "Health", `Latest ${span}`], rows);
