@@ -16,7 +16,7 @@ from nodes.launch import Launched, free_endpoints
 from nodes.overview import fetch_status
 from stream import WindowClassifier
 
-_AHEAD = 8192  # windows sent and not yet heard of
+_AHEAD, _AHEAD_VALUES = 8192, 2**22  # sent and not yet heard of
 
 
 def write_config(folder, shape, top="", extra=""):
@@ -32,10 +32,13 @@ def write_config(folder, shape, top="", extra=""):
 
 @contextmanager
 def running(shape, top="", extra=""):
-    with tempfile.TemporaryDirectory() as folder:
-        path = write_config(Path(folder), shape, top, extra)
-        with (Path(folder) / "log").open("wb") as log, Launched(path, log), Driver(path, shape) as driver:
-            yield driver
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        path = write_config(folder, shape, top, extra)
+        launched = stack.enter_context(Launched(path, stack.enter_context((folder / "log").open("wb"))))
+        driver = stack.enter_context(Driver(path, shape))
+        driver.launched = launched
+        yield driver
 
 
 @dataclass
@@ -63,12 +66,13 @@ class Driver(ExitStack):
     def throughput(self, seconds, labels=True):
         """Send flat out for this long, labelling windows once their predictions have come."""
         learnt, heard, began = fetch_status(self.config)["windows_learnt"], self.heard, time.perf_counter()
-        rounds = max(1, 256 // self.shape.sensors)
+        shape, rounds = self.shape, max(1, 256 // self.shape.sensors)
+        ahead = max(shape.sensors, min(_AHEAD, _AHEAD_VALUES // (shape.hop * shape.channels)))
         while time.perf_counter() - began < seconds:
             for _ in range(rounds):
                 self._send_round()
             self._hear(labels, 0)
-            while self._expected() - self.heard > _AHEAD:
+            while self._expected() - self.heard > ahead:
                 self._hear(labels, 60)
         status = self._finish(labels)
         return Throughput(self.heard - heard, status["windows_learnt"] - learnt, time.perf_counter() - began)

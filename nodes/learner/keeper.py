@@ -80,7 +80,7 @@ class Keeper:
             try:
                 self.model.save(path)
             except InputError as error:  # the disk's fault, which a restart may outlast
-                raise OSError(str(error)) from None
+                raise OSError(str(error).replace("Choose another path", "Free some space")) from None
         self._seconds, self._bytes, self._saved_at = 0.0, 0, time.monotonic()
 
     def save(self) -> None:

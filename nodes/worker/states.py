@@ -26,6 +26,8 @@ class States:
             earlier, steady = self._latest.get(run.sensor) or self._stored(run.sensor)
             if earlier != classes:
                 steady = _renumbered(steady, earlier, classes)
+            if run.index == 0 and choices[first] != steady.state:  # after a break, the past says nothing
+                steady = UNSETTLED
             stop = first + len(run.starts)
             self._latest[run.sensor] = classes, follow(steady, choices[first:stop], self._patience, values)
             first = stop

@@ -50,7 +50,7 @@ def test_monitor_prints_json_and_draws_a_screen(pipeline):
 
 
 def test_status_and_export_work_running_or_stopped(pipeline):
-    running = pipeline(trained=True, start=False)
+    running = pipeline(trained=True, start=False, env={"SIGSTREAM_LOG": "json"})
     assert "Nothing is stored" in running.command("export", "labels", expect=2).stderr
     running.start()
     samples = tone("slow", LONG)
@@ -62,6 +62,7 @@ def test_status_and_export_work_running_or_stopped(pipeline):
     live = json.loads(running.command("status", "--json").stdout)
     assert {"ingest", "worker", "learner", "outlet"} <= {node["role"] for node in live["nodes"]}
     running.stop()
+    assert json.loads(running.log.splitlines()[0])["message"].startswith("Ready")
     stopped = json.loads(running.command("status", "--json", expect=1).stdout)
     for status in (live, stopped):
         assert status["windows_predicted"] == status["windows_learnt"] == windows_in(LONG)
