@@ -10,7 +10,7 @@ import numpy as np
 
 import stream.models.registry  # noqa: F401
 from stream.arrays import Float32, Integers
-from stream.learning.evidence import gather
+from stream.learning.evidence import weigh
 from stream.learning.exemplars import Exemplars, owner_of
 from stream.models.decision import Decision
 from stream.models.head import Network
@@ -59,24 +59,17 @@ class Predictor:
         return Verdicts.join(parts, len(self.classes))
 
     def judge(self, features: Float32, sensors: Sequence[str]) -> Verdicts:
-        _, logits, strangeness = self.weigh(features, np.array([owner_of(sensor) for sensor in sensors]))
-        novelty = strangeness / np.float32(self.limit)
-        logits /= np.maximum(novelty, 1)[:, None]
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        probabilities = odds / odds.sum(axis=1, keepdims=True)
-        choices = logits.argmax(axis=1)
+        _, probabilities, novelty, choices = self.weigh(features, np.array([*map(owner_of, sensors)]))
         if self.decision:
             probabilities, choices = self.decision(probabilities)
         return Verdicts(probabilities, novelty, choices)
 
-    def weigh(self, features: Float32, owners: Integers) -> tuple[Float32, Float32, Float32]:
+    def weigh(self, features: Float32, owners: Integers) -> tuple[Float32, Float32, Float32, Integers]:
+        """The terms of the evidence, then the probabilities, the novelty and the likeliest classes."""
         index, points = self.exemplars.index, features @ self.exemplars.lens
         scores = np.ascontiguousarray(self.network.scores(features), np.float32)
-        terms, distances = gather(
-            scores, points, points @ index.points, owners, index.norms, index.owners, index.edges
-        )
-        logits = terms @ self.weights
-        return terms, logits, distances[np.arange(len(logits)), logits.argmax(axis=1)]
+        exemplars = index.norms, index.owners, index.edges
+        return weigh(scores, points, points @ index.points, owners, *exemplars, self.weights, self.limit)
 
 
 class StreamScorer:

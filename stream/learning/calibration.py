@@ -13,9 +13,10 @@ import numpy as np
 from stream.arrays import Float32, Float64, Integers
 from stream.state import storable
 
-FIRST_WEIGHTS = (3.0, 2.5, -1.0, 1.2, -0.3, -1.0, 0.0, -0.4)  # in the order of `evidence`'s terms
-FIRST_DOUBTS = (2.0, 1.5, 1.0, 1.0, 0.7, 0.7, 1.0, 0.5)  # their standard deviations
+FIRST_WEIGHTS = (3.6, 2.2, -0.9, 1.0, -1.1, -0.45)  # in the order of `evidence`'s terms
+FIRST_DOUBTS = (2.5, 1.5, 1.0, 0.7, 0.35, 0.15)  # their standard deviations
 MEMORY = 1000.0  # independent windows
+MOST_BALANCE = 2.0  # a few windows of a rare class must not set the weights for all
 SHARPNESS = (0.05, 10.0)
 KNOWN_SHARE = 0.975
 STRANGENESS_KEPT = 1024
@@ -90,4 +91,4 @@ class Calibration:
         """`worth` is how much of an independent window each row is. `balance` evens out the classes."""
         self.strangeness = np.concatenate([self.strangeness, strangeness])[-STRANGENESS_KEPT:]
         self.sharpness.learn((terms @ self.blend.mean.astype(np.float32))[..., None], targets, worth)
-        self.blend.learn(terms, targets, worth * balance)
+        self.blend.learn(terms, targets, worth * np.minimum(balance, MOST_BALANCE))

@@ -13,18 +13,17 @@ from stream.arrays import Float32, Integers
     NEARNESS,  # minus the log of the class's squared distance over the nearest class's
     CLOSENESS,  # the square of the inverse of that ratio
     OWN_CLOSENESS,  # the same, among this sensor's own exemplars
-    OWN_ANY,  # whether it has any. If so, and they are not close, that speaks against the class
     OWN_COUNT,  # the log of how many. A head leans towards the classes that a sensor has taught it
-    OWN_SHARE,  # their share of all the sensor's
     COUNT,  # the log of the class's exemplars. With more of them, one is near by chance
-) = range(TERMS := 8)
+) = range(TERMS := 6)
 FARTHEST = 2.0  # past this log ratio, distances say no more
 _FAR = np.float32(1e30)
+_FAR_BITS = _FAR.view(np.int32)
 _NEAR = np.float32(1e-2)  # squared distances below this are rounding
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def gather(
+def weigh(
     scores: Float32,
     points: Float32,
     products: Float32,
@@ -32,44 +31,56 @@ def gather(
     norms: Float32,
     owners: Integers,
     edges: Integers,
-) -> tuple[Float32, Float32]:
-    """The terms, (windows, classes, TERMS), and each class's squared distance, (windows, classes).
+    weights: Float32,
+    limit: float,
+) -> tuple[Float32, Float32, Float32, Integers]:
+    """The terms, (windows, classes, TERMS), then the probabilities, the novelty and the choices.
 
-    `products` is (windows, exemplars): each window's point times each exemplar's.
+    `products` is (windows, exemplars): each window's point times each exemplar's. `norms`, `owners` and
+    `edges` are an `Index`'s.
     """
     windows, classes = scores.shape
+    if len(edges) != classes + 1 or len(weights) != TERMS or len(sensors) != windows:
+        raise ValueError("the head and the exemplars do not fit together")
     terms = np.empty((windows, classes, TERMS), np.float32)
-    distances = np.empty((windows, classes), np.float32)
-    gaps = np.empty(len(norms), np.float32)
-    ranks = gaps.view(np.int32)  # positive floats sort as their bits do, and integer minima vectorise
-    least = np.empty(2, np.float32)
-    least_ranks = least.view(np.int32)
+    odds = np.empty((windows, classes), np.float32)
+    novelty, choices = np.empty(windows, np.float32), np.empty(windows, np.int64)
+    gaps, least = np.empty(len(norms), np.float32), np.empty((classes, 2), np.float32)
+    # Positive floats sort as their bits do, and minima of integers vectorise.
+    gap_bits, least_bits = gaps.view(np.int32), least.view(np.int32)
     for row in range(windows):
-        norm, nearest, owned = np.float32(0), _FAR, 0
+        norm, nearest, sensor = np.float32(0), _FAR, sensors[row]
         for axis in range(points.shape[1]):
-            norm += points[row, axis] ** 2
+            norm += points[row, axis] * points[row, axis]
         for at in range(len(norms)):
             gaps[at] = abs(norm + norms[at] - np.float32(2) * products[row, at]) + _NEAR
         for target in range(classes):
-            least[0] = _FAR
-            best = own = least_ranks[0]
-            count, far = 0, best
-            for at in range(np.uintp(edges[target]), np.uintp(edges[target + 1])):
-                mine = owners[at] == sensors[row]
-                best, own, count = min(best, ranks[at]), min(own, ranks[at] if mine else far), count + mine
-            least_ranks[0], least_ranks[1] = best, own
-            distances[row, target], nearest, owned = least[0], min(nearest, least[0]), owned + count
-            terms[row, target, OWN_CLOSENESS], terms[row, target, OWN_SHARE] = least[1], count
+            best, own, count = _FAR_BITS, _FAR_BITS, 0
+            for place in range(np.uintp(edges[target]), np.uintp(edges[target + 1])):
+                gap, mine = gap_bits[place], owners[place] == sensor
+                best, own, count = min(best, gap), min(own, gap if mine else _FAR_BITS), count + mine
+            least_bits[target, 0], least_bits[target, 1] = best, own
+            nearest = min(nearest, least[target, 0])
+            terms[row, target, OWN_COUNT] = np.log(np.float32(1 + count)) if count else 0
+        choice = 0
         for target in range(classes):
-            ratio, count = nearest / distances[row, target], terms[row, target, OWN_SHARE]
+            ratio, own_ratio = nearest / least[target, 0], nearest / least[target, 1]
             terms[row, target, SCORE] = scores[row, target]
-            terms[row, target, NEARNESS] = max(np.log(ratio), -FARTHEST)
-            terms[row, target, CLOSENESS] = ratio**2
-            terms[row, target, OWN_CLOSENESS] = (
-                (nearest / terms[row, target, OWN_CLOSENESS]) ** 2 if count else 0
-            )
-            terms[row, target, OWN_ANY] = count > 0
-            terms[row, target, OWN_COUNT] = np.log(np.float32(1 + count))
-            terms[row, target, OWN_SHARE] = count / (1 + owned)
-            terms[row, target, COUNT] = np.log(np.float32(edges[target + 1] - edges[target]))
-    return terms, distances
+            terms[row, target, NEARNESS] = np.log(ratio) if ratio > np.exp(-FARTHEST) else -FARTHEST
+            terms[row, target, CLOSENESS] = ratio * ratio
+            terms[row, target, OWN_CLOSENESS] = own_ratio * own_ratio if own_ratio > 1e-3 else 0
+            terms[row, target, COUNT] = np.log(np.float32(1 + edges[target + 1] - edges[target]))
+            odds[row, target] = 0
+            for term in range(TERMS):
+                odds[row, target] += weights[term] * terms[row, target, term]
+            if odds[row, target] > odds[row, choice]:
+                choice = target
+        choices[row], novelty[row] = choice, least[choice, 0] / limit
+        top, total = odds[row, choice], np.float32(0)
+        sureness = np.float32(1 / max(novelty[row], 1))  # of an unknown window, there is little to be sure
+        for target in range(classes):
+            odds[row, target] = np.exp(max((odds[row, target] - top) * sureness, np.float32(-60)))
+            total += odds[row, target]
+        for target in range(classes):
+            odds[row, target] /= total
+    return terms, odds, novelty, choices

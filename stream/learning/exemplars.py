@@ -19,10 +19,11 @@ from stream.arrays import Float32, Float64, Integers
 from stream.learning.store import fair_share
 from stream.state import storable
 
-AXES, COMPONENTS = 32, 96
-SHRINKAGE = 4.0  # of a feature's mean scatter
+AXES, COMPONENTS = 48, 96
+SHRINKAGE = 1.5  # of a feature's mean scatter
 PAIR_GAP = 3  # windows nearer than this overlap too much to show the scatter
 SAMPLE_ROWS = 1536
+ADJ = 0.75
 WINDOWS = 8  # in one exemplar
 MOST, PAGE = 2048, 128
 NOBODY = 0  # owns training windows, and those from before a sensor drifted
@@ -46,7 +47,9 @@ def fit_lens(features: Float32, targets: Integers, weights: Float64, rng: np.ran
     for _ in range(2):  # subspace iteration; random directions fill the places that few rows leave open
         basis = np.linalg.qr(sample.T @ (sample @ basis) + np.float32(1e-3) * basis)[0]
     components = features @ basis
-    order = np.argsort(targets, kind="stable")
+    # In a recording, a class comes in stretches. Shuffled windows have to be put together first.
+    in_stretches = np.mean(targets[1:] == targets[:-1]) > ADJ if len(targets) > 1 else False
+    order = np.arange(len(targets)) if in_stretches else np.argsort(targets, kind="stable")
     gap = PAIR_GAP if len(order) > 4 * PAIR_GAP * (targets.max() + 1) else 1
     earlier, later = order[:-gap], order[gap:]
     changes = (components[later] - components[earlier]) * roots[later]

@@ -135,9 +135,11 @@ class Model:
         weights = balance(self.counts)[targets]
         if len(examined := evenly(np.flatnonzero(targets < known), EXAMINED_ROWS)):
             predictor = self._predictor or self._freeze(self.head, self.exemplars)
-            terms, _, strangeness = predictor.weigh(features[examined], owners[examined])
+            terms, _, novelty, _ = predictor.weigh(features[examined], owners[examined])
             worth = np.full(len(examined), LESSON_WORTH)
-            self.calibration.learn(terms, strangeness, targets[examined], worth, weights[examined])
+            self.calibration.learn(
+                terms, novelty * np.float32(predictor.limit), targets[examined], worth, weights[examined]
+            )
         weights *= stands_for * (LIVE_WEIGHT if self.trained else 1)
         weights /= 1 + self.exemplars.counts(targets, owners) / FAMILIAR
         self.head.learn(features, targets, weights, len(self.labels))
@@ -176,10 +178,14 @@ class Model:
         if len(examined := evenly(np.flatnonzero(held), EXAMINED_ROWS)):
             rest = np.flatnonzero(~held)
             predictor = self._freeze(*train(rest, evenly(rest, REHEARSED_ROWS, targets)))
-            terms, _, strangeness = predictor.weigh(features[examined], owners[examined] | 1 << 60)
+            terms, _, novelty, _ = predictor.weigh(features[examined], owners[examined] | 1 << 60)
             worth = np.full(len(examined), min(LESSON_WORTH, REHEARSAL_WORTH / len(examined)))
             self.calibration.learn(
-                terms, strangeness, targets[examined], worth, balance(self.counts)[targets[examined]]
+                terms,
+                novelty * np.float32(predictor.limit),
+                targets[examined],
+                worth,
+                balance(self.counts)[targets[examined]],
             )
         (self.head, self.exemplars), self._predictor = train(slice(None), slice(None)), None
 

@@ -4,6 +4,7 @@ B and d are random and fixed. W is the exact ridge solution, kept current online
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from stream.arrays import Float32, Float64, Integers
 from stream.models.ridge import Ridge
 from stream.models.rvfl_settings import RVFLSettings
 from stream.state import storable
+
+RANDOM_WEIGHTS = 32 * 1440  # by default; a wide bank is so rich already that more nodes only cost time
 
 
 @storable
@@ -29,15 +32,17 @@ class RandomLayer:
         weights = gain * rng.standard_normal((width, nodes), dtype=np.float32)
         return cls(activation, weights, rng.uniform(-np.pi, np.pi, nodes).astype(np.float32))
 
+    @property
+    def scale(self) -> float:
+        return float(2 / max(self.weights.shape)) ** 0.5
+
     def __call__(self, features: Float32) -> Float32:
-        nodes = features @ self.weights
-        nodes += self.biases
+        return self.activate(features @ self.weights + self.biases) * self.scale
+
+    def activate(self, sums: Float32) -> Float32:
         if self.activation == "cosine":
-            np.cos(nodes, out=nodes)
-        else:  # the logistic function, in the form that cannot overflow
-            nodes = 0.5 + 0.5 * np.tanh(0.5 * nodes)
-        nodes *= (2 / max(self.weights.shape)) ** 0.5
-        return nodes
+            return np.cos(sums)
+        return 0.5 + 0.5 * np.tanh(0.5 * sums)  # the logistic function, in the form that cannot overflow
 
 
 @storable
@@ -47,10 +52,19 @@ class RVFLNetwork:
     output: Float32  # W
 
     def scores(self, features: Float32) -> Float32:
-        nodes = len(self.layer.biases)
-        scores: Float32 = self.layer(features) @ self.output[:nodes] + features @ self.output[nodes:-1]
-        scores += self.output[-1]
+        weights, biases, from_nodes = self._arranged
+        sums = features @ weights
+        sums += biases
+        scores: Float32 = self.layer.activate(sums[:, : len(from_nodes)]) @ from_nodes
+        scores += sums[:, len(from_nodes) :]
         return scores
+
+    @cached_property
+    def _arranged(self) -> tuple[Float32, Float32, Float32]:
+        """B beside the direct links, so that one matrix product serves both."""
+        layer, nodes = self.layer, len(self.layer.biases)
+        weights = np.hstack([layer.weights, self.output[nodes:-1]])
+        return weights, np.hstack([layer.biases, self.output[-1]]), self.output[:nodes] * layer.scale
 
 
 @storable
@@ -63,6 +77,8 @@ class RVFLHead:
 
     def fit(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         width, nodes = features.shape[1], self.settings.nodes
+        if nodes is None:
+            nodes = min(max(RANDOM_WEIGHTS // width, 16), 512)
         self.layer = RandomLayer.draw(
             width, nodes, self.settings.activation, np.random.default_rng(self.seed)
         )

@@ -11,12 +11,11 @@ import numpy as np
 
 from stream.arrays import Float32, Integers
 from stream.process.bank_lanes import LANES
-from stream.process.bank_panes import LIMIT, POOLS, STRIDE, cache_size, pool_runs
+from stream.process.bank_panes import POOLS, cache_size, pool_runs
 from stream.signal.pieces import Run
 from stream.state import storable
 
-BLOCK_VALUES = 2**17  # samples handled at once: small enough to stay in the processor's cache
-MAGNITUDE_FLOOR = 1e-4  # of a channel's spread; keeps the logarithm of a flat channel finite
+BLOCK_VALUES = 2**20  # of separate windows, copied at once if they are not contiguous
 
 
 @storable
@@ -25,8 +24,7 @@ class Bank:
     """Neurons come in groups of sixteen, which share their taps but not their weights."""
 
     window: int
-    centres: Float32  # (channels,)
-    spreads: Float32  # (channels,)
+    scales: Float32  # (channels, 2): a centre to subtract, and a gain
     taps: Integers  # (taps, 2): a channel and a lag
     weights: Float32  # (taps, LANES)
     groups: Integers  # (groups, 3): first tap, the tap after the last, and the count of positions
@@ -39,10 +37,12 @@ class Bank:
         if not (
             self.weights.shape == (len(self.taps), LANES)
             and self.levels.shape == (len(self.groups), 2, LANES)
-            and self.weights.dtype == self.levels.dtype == np.float32
+            and self.weights.dtype == self.levels.dtype == self.scales.dtype == np.float32
+            and self.taps.dtype == self.groups.dtype == np.int64
+            and self.scales.shape[1:] == (2,)
             and np.array_equal(np.r_[first, len(self.taps)], np.r_[0, last])
             and min(counts.min(), (last - first).min()) > 0
-            and 0 <= channels.min() <= channels.max() < len(self.centres)
+            and 0 <= channels.min() <= channels.max() < len(self.scales)
             and 0 <= lags.min() <= (lags + np.repeat(counts, last - first)).max() <= self.window
         ):
             raise ValueError("the bank's arrays do not fit together")
@@ -53,32 +53,30 @@ class Bank:
 
     def features(self, windows: Float32) -> Float32:
         """(windows, width) from (windows, channels, samples)."""
+        if windows.shape[1:] != (len(self.scales), self.window):
+            raise ValueError(f"{windows.shape} is not the shape of this bank's windows")
         features = np.empty((len(windows), self.width), np.float32)
-        step = max(1, BLOCK_VALUES // (self.window * len(self.centres)))
+        values, no_cache = self.window * len(self.scales), np.empty((1, 0), np.float32)
+        step = max(1, BLOCK_VALUES // values)
         for start in range(0, len(windows), step):
-            block = windows[start : start + step]
+            block = np.require(windows[start : start + step], np.float32, "CW")
             runs = np.zeros((len(block), 4), np.int64)
-            runs[:, 0], runs[:, 1] = np.arange(len(block)) * self.window, 1
-            samples = block.transpose(1, 0, 2).reshape(len(self.centres), -1)
-            self.pool(
-                samples, runs, self.window, np.empty((1, 0), np.float32), features[start : start + step]
-            )
+            runs[:, 0], runs[:, 1] = np.arange(len(block)) * values, 1
+            self.pool(block, (self.window, 1), runs, self.window, no_cache, features[start : start + step])
         return features
 
-    def pool(self, samples: Float32, runs: Integers, hop: int, caches: Float32, features: Float32) -> None:
-        """Fill `features` from (channels, samples). `pool_runs` describes `runs`."""
-        signal = np.zeros((len(samples), samples.shape[1] + STRIDE), np.float32)
-        body = signal[:, :-STRIDE]
-        with np.errstate(over="ignore"):
-            np.subtract(samples, self.centres[:, None], out=body)
-            signal /= self.spreads[:, None]
-        signal.clip(-LIMIT, LIMIT, out=signal)
-        offsets = self.taps[:, 0] * signal.shape[1] + self.taps[:, 1]
-        pools = features.reshape(len(features), POOLS, -1)
-        pool_runs(signal, runs, hop, offsets, self.weights, self.groups, self.levels, caches, pools)
-        magnitudes = pools[:, 1]
-        magnitudes += np.float32(MAGNITUDE_FLOOR * self.window)
-        np.log(magnitudes, out=magnitudes)
+    def pool(
+        self,
+        samples: Float32,
+        steps: tuple[int, int],
+        runs: Integers,
+        hop: int,
+        caches: Float32,
+        out: Float32,
+    ) -> None:
+        """`pool_runs` describes the arguments."""
+        neurons = self.scales, self.taps, self.weights, self.groups, self.levels
+        pool_runs(samples.ravel(), steps, runs, self.window, hop, *neurons, caches, out)
 
 
 class Panes:
@@ -91,7 +89,7 @@ class Panes:
         self._places: dict[str, tuple[int, int, int, int]] = {}  # cache, windows seen, segment, next index
 
     def features(self, runs: Sequence[Run]) -> Float32:
-        table, origin, total = [], 0, 0
+        table, origin, total, channels = [], 0, 0, len(self.bank.scales)
         for run in runs:
             slot, seen, segment, index = self._places.get(run.sensor) or (self._claim(), 0, 0, 0)
             if segment != run.segment or index != run.index:
@@ -99,13 +97,13 @@ class Panes:
             count = len(run.starts)
             if len(run.samples) != self.bank.window + (count - 1) * self.hop:
                 raise ValueError(f"{len(run.samples)} samples are not {count} windows")
-            table.append((origin, count, slot, seen))
+            table.append((origin * channels, count, slot, seen))
             self._places[run.sensor] = slot, seen + count, run.segment, run.index + count * self.hop
             origin += len(run.samples)
             total += count
         features = np.empty((total, self.bank.width), np.float32)
-        samples = np.concatenate([run.samples for run in runs]).T
-        self.bank.pool(samples, np.array(table), self.hop, self._caches, features)
+        samples = np.concatenate([run.samples for run in runs], out=np.empty((origin, channels), np.float32))
+        self.bank.pool(samples, (1, channels), np.array(table), self.hop, self._caches, features)
         return features
 
     def release(self, sensor: str) -> None:

@@ -29,7 +29,7 @@ def draw_bank(windows: Float32, rng: np.random.Generator) -> Bank:
     sample = windows[rng.permutation(len(windows))[:size]].astype(np.float64)
     centres = np.median(sample.mean(axis=2), axis=0)
     spreads = np.quantile(np.abs(sample - centres[:, None]).mean(axis=2), 0.75, axis=0)
-    spreads = np.where(spreads > 1e-30, spreads, 1.0).clip(max=1e38)
+    spreads = np.where(spreads > 1e-30, spreads, 1.0).clip(max=1e37)
     sample = ((sample - centres[:, None]) / spreads[:, None]).clip(-LIMIT, LIMIT)
 
     def typical_response(taps: Integers, weights: Float64) -> Float64:
@@ -46,8 +46,7 @@ def draw_bank(windows: Float32, rng: np.random.Generator) -> Bank:
     thresholds = np.array([typical_response(*group) for group in groups]) - biases + 1e-4
     return Bank(
         length,
-        centres.astype(np.float32),
-        spreads.astype(np.float32),
+        np.column_stack([centres, 1 / spreads]).astype(np.float32),
         np.concatenate([taps for taps, _ in groups]),
         np.ascontiguousarray(np.concatenate([weights for _, weights in groups]), dtype=np.float32),
         np.column_stack([ends[:-1], ends[1:], [length - taps[:, 1].max() for taps, _ in groups]]),

@@ -34,7 +34,8 @@ from stream.process.bank_lanes import (
 POOLS = 3  # time above the threshold, summed magnitude, peak
 SLOT = POOLS * LANES
 STRIDE = 4  # positions computed together: enough to hide latency, and their sums fit AVX2's registers
-LIMIT = 1e4  # standardised samples are clipped here, so that no sum overflows
+LIMIT = np.float32(1e4)  # standardised samples are clipped here, so that no sum overflows
+MAGNITUDE_FLOOR = 0.01  # hides the rounding errors in the responses to a flat channel
 
 
 @njit(inline="always")
@@ -67,10 +68,12 @@ def _write(array: Float32, at: int, pool: Any, step: int) -> None:
 
 @njit(inline="always")
 def _emit(pools: Float32, at: int, pool: Any, step: int) -> None:
-    _write(pools, at, (pool[0], pool[1], signed_root(pool[2])), step)  # peaks have long tails
+    """Magnitudes and peaks have long tails. An eighth root tames them as a logarithm would, for less."""
+    magnitude = signed_root(signed_root(signed_root(add(pool[1], fill(MAGNITUDE_FLOOR)))))
+    _write(pools, at, (pool[0], magnitude, signed_root(pool[2])), step)
 
 
-@njit(inline="always")
+@njit(error_model="numpy")
 def _pool(signal: Float32, offsets: Integers, weights: Float32, group: Any, start: int, stop: int) -> Any:
     """Pool one group's responses at the positions from `start` to `stop`."""
     first, last, bias, threshold = group
@@ -92,24 +95,40 @@ def _pool(signal: Float32, offsets: Integers, weights: Float32, group: Any, star
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def pool_runs(
-    signal: Float32,
+    samples: Float32,
+    steps: tuple[int, int],
     runs: Integers,
+    length: int,
     hop: int,
-    offsets: Integers,
+    scales: Float32,
+    taps: Integers,
     weights: Float32,
     groups: Integers,
     levels: Float32,
     caches: Float32,
     pools: Float32,
 ) -> None:
-    """Fill `pools`, of shape (windows, POOLS, neurons).
+    """Fill `pools`, of shape (windows, POOLS * neurons), for windows of `length` samples.
 
-    `signal` is read as flat, and must go on for STRIDE values after the last one that a tap needs.
-    A row of `runs` is: its first position, its windows, its cache, and the windows which that cache has seen.
-    A row of `groups` is: its first tap, the tap after its last, and its count of positions.
+    `samples` is flat, and `steps` lead to the next channel and to the next sample.
+    A row of `runs` is: its first value, its windows, its cache, and the windows which that cache has seen.
+    The other arrays are a `Bank`'s.
     """
+    longest = 0
+    for run in range(len(runs)):
+        longest = max(longest, runs[run, 1])
+    signal = np.zeros((len(scales), length + (longest - 1) * hop + STRIDE), np.float32)
+    offsets = np.empty(len(taps), np.int64)
+    for tap in range(len(taps)):
+        offsets[tap] = taps[tap, 0] * signal.shape[1] + taps[tap, 1]
     neurons, row = len(groups) * LANES, 0
-    for origin, windows, slot, seen in runs:
+    for run in range(len(runs)):
+        origin, windows, slot, seen = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
+        for channel in range(len(scales)):
+            centre, gain, source = scales[channel, 0], scales[channel, 1], origin + channel * steps[0]
+            for position in range(length + (windows - 1) * hop):
+                value = (samples[np.uintp(source + position * steps[1])] - centre) * gain
+                signal[channel, position] = min(max(value, -LIMIT), LIMIT)
         running_at = slot * caches.shape[1]
         for number in range(len(groups)):
             count = groups[number, 2]
@@ -118,7 +137,7 @@ def pool_runs(
             out = row * POOLS * neurons + number * LANES
             if count <= hop:  # these windows share no response
                 for window in range(windows):
-                    start = origin + window * hop
+                    start = window * hop
                     pool = _pool(signal, offsets, weights, group, start, start + count)
                     _emit(pools, out + window * POOLS * neurons, pool, neurons)
                 continue
@@ -129,7 +148,7 @@ def pool_runs(
             else:  # start with the tail of the pane before the first block
                 running, pane, first = _nothing(), panes - 1, -panes
             for window in range(first, windows):
-                stop = origin + window * hop + count
+                stop = window * hop + count
                 end = whole = _pool(signal, offsets, weights, group, stop - tail, stop)
                 if window > -panes:
                     whole = _merge(end, _pool(signal, offsets, weights, group, stop - hop, stop - tail))

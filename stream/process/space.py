@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from stream.arrays import Float32, Float64, Integers
 from stream.process.bank import Bank
@@ -19,6 +20,16 @@ CLIP = 6.0  # standard deviations; one wild feature must not outvote the rest
 SAMPLE_ROWS = 1024
 
 
+@njit(cache=True, nogil=True)
+def _standardise(raw: Float32, scales: Float32) -> None:
+    if scales.shape != (3, raw.shape[1]):
+        raise ValueError("these features are not of this space")
+    for row in range(len(raw)):
+        for column in range(raw.shape[1]):
+            value, bound = (raw[row, column] - scales[0, column]) * scales[1, column], scales[2, column]
+            raw[row, column] = min(max(value, -bound), bound)
+
+
 @storable
 @dataclass(frozen=True, eq=False)
 class Space:
@@ -29,19 +40,16 @@ class Space:
     rate: float | None
     bank: Bank | None
     others: tuple[ProcessInput, ...]
-    centres: Float32
-    gains: Float32
-    bounds: Float32
+    scales: Float32  # (3, features): centres, gains and bounds
 
     def features(self, windows: Float32) -> Float32:
         return self.standardise(_measure(self.bank, self.others, windows))
 
     def standardise(self, raw: Float32) -> Float32:
-        """In place. The bank's columns come first."""
-        with np.errstate(over="ignore"):
-            raw -= self.centres
-            raw *= self.gains
-        return np.maximum(np.minimum(raw, self.bounds, out=raw), -self.bounds, out=raw)
+        """In place, if it is contiguous. The bank's columns come first."""
+        raw = np.ascontiguousarray(raw)
+        _standardise(raw.reshape(-1, raw.shape[-1]), self.scales)
+        return raw
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -73,8 +81,8 @@ def fit_space(
     scales = np.full(len(centres), len(centres) ** -0.5)
     if bank and targets is not None:
         scales[: bank.width] *= _steadiness(((sample - centres) / spreads)[:, : bank.width], targets[rows])
-    arrays = (array.astype(np.float32) for array in (centres, scales / spreads, CLIP * scales))
-    space = Space(channels, windows.shape[2], rate, bank, others, *arrays)
+    table = np.array([centres, scales / spreads, CLIP * scales], np.float32)
+    space = Space(channels, windows.shape[2], rate, bank, others, table)
     return space, space.standardise(raw)
 
 
