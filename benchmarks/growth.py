@@ -23,31 +23,26 @@ PARTS = 5
 LARGER, SLOWER = 1.2, 1.5
 
 
-def parts(kind, windows, path):
-    """For each part of the run: the file's MB, µs to teach a window and to predict one, and accuracy."""
-    rng, targets = np.random.default_rng(0), np.arange(LESSON) % CLASSES
-    model, gains = (
-        WindowClassifier(kind).fit(tones(rng, targets, CHANNELS, SAMPLES), targets),
-        np.ones((CHANNELS, 1)),
-    )
-    lessons = max(1, windows // (PARTS * LESSON))
-    for part in range(PARTS):
-        teaching = judging = accuracy = 0.0
-        for lesson in range(lessons):
-            gains = gains**0.9 * rng.lognormal(0, 0.15, gains.shape)
-            batch, sensor = gains * tones(rng, targets, CHANNELS, SAMPLES), f"sensor-{part}-{lesson}"
-            began = time.process_time()
-            accuracy += model.score(batch[:JUDGED], targets[:JUDGED], sensor) / lessons
-            judged = time.process_time()
-            model.partial_fit(batch, targets, sensor).predictor()
-            judging, teaching = judging + judged - began, teaching + time.process_time() - judged
-        model.save(path)
-        yield (
-            path.stat().st_size / 1e6,
-            1e6 * teaching / lessons / LESSON,
-            1e6 * judging / lessons / JUDGED,
-            accuracy,
-        )
+def run_part(model, part, windows, path):
+    """The file's MB afterwards, µs to teach a window and to predict one, and the accuracy."""
+    rng, targets, gains = np.random.default_rng(part), np.arange(LESSON) % CLASSES, np.ones((CHANNELS, 1))
+    labels = targets.astype(str).tolist()
+    if not part:
+        model.fit(tones(rng, targets, CHANNELS, SAMPLES), labels)
+    lessons, totals = max(1, windows // LESSON), np.zeros(3)
+    for lesson in range(lessons):
+        gains = gains**0.9 * rng.lognormal(0, 0.15, gains.shape)
+        batch, sensor = gains * tones(rng, targets, CHANNELS, SAMPLES), f"sensor-{part}-{lesson}"
+        began = time.process_time()
+        accuracy = model.score(batch[:JUDGED], labels[:JUDGED], sensor)
+        judged = time.process_time()
+        model.teach(
+            batch, labels, [(sensor, 0, SAMPLES * row) for row in range(LESSON)]
+        )  # as the learner does
+        model.predictor()
+        totals += 1e6 * (time.process_time() - judged) / LESSON, 1e6 * (judged - began) / JUDGED, accuracy
+    model.save(path)
+    return path.stat().st_size / 1e6, *(totals / lessons)
 
 
 def main():
@@ -58,8 +53,11 @@ def main():
     print(f"{'kind':12}{'windows':>10}{'file MB':>9}{'teach µs':>10}{'predict µs':>12}{'accuracy':>10}")
     with threadpool_limits(1), tempfile.TemporaryDirectory() as folder:
         for kind in args.kinds:
-            rows = []
-            for size, teach, predict, accuracy in parts(kind, args.windows, Path(folder, "model")):
+            model, rows = WindowClassifier(kind), []
+            for part in range(PARTS):
+                size, teach, predict, accuracy = run_part(
+                    model, part, args.windows // PARTS, Path(folder, "model")
+                )
                 rows.append((size, teach, predict))
                 taught = args.windows * len(rows) // PARTS
                 print(

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MOST_WINDOWS = 8000  # by default; every kind is fitted once a fold
 MOST_FOLDS = 100
 MATRIX_CLASSES = 20  # more do not fit in a terminal
+MATRIX_WIDTH = 60  # characters of class names; past it, columns are numbered
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -138,10 +139,12 @@ def _print(comparison: "Comparison") -> None:
     best, classes = comparison.results[0], comparison.classes
     if len(classes) <= MATRIX_CLASSES:
         print(f"\nConfusion matrix of {best.kind}, in windows (true classes down, predicted ones across)")
-        numbers = [str(number + 1) for number in range(len(classes))]
+        heads, names = classes, classes
+        if sum(map(len, classes)) > MATRIX_WIDTH:
+            heads = [f"#{number + 1}" for number in range(len(classes))]
+            names = [f"{head} {name}" for head, name in zip(heads, classes, strict=True)]
         cells = [[str(count or ".") for count in row] for row in best.confusion.tolist()]
-        rows = [[number, name, *row] for number, name, row in zip(numbers, classes, cells, strict=True)]
-        print_table(["", "", *numbers], rows, "><")
+        print_table(["", *heads], ([name, *row] for name, row in zip(names, cells, strict=True)))
     elif mistakes := commonest_mistakes(best.confusion, MATRIX_CLASSES):
         print(f"\nThe largest mistakes of {best.kind}. --json has the whole confusion matrix.")
         rows = [[classes[true], classes[chosen], f"{share:.0%}"] for true, chosen, share in mistakes]

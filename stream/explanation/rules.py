@@ -103,6 +103,8 @@ def _unit_texts(network: FANetwork, taught: Taught) -> list[str]:
 def _condition(mixture: str, likeness: tuple[str, float], levels: list[int]) -> str:
     feature, correlation = likeness
     levels = sorted(level if correlation >= 0 else len(SETS) - 1 - level for level in levels)
+    if len(left_out := set(range(len(SETS))) - set(levels)) == 1:
+        return f"{feature} [{mixture}] is not {SETS[left_out.pop()]}"
     if len(levels) > 2 and levels[-1] - levels[0] == len(levels) - 1:
         return f"{feature} [{mixture}] is {SETS[levels[0]]} to {SETS[levels[-1]]}"
     return f"{feature} [{mixture}] is {' or '.join(SETS[level] for level in levels)}"

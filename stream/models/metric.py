@@ -14,7 +14,10 @@ from stream.state import storable
 COMPONENTS = 256  # wider features are first compressed to this many principal components
 SHRINKAGE = 0.3  # of a feature's mean variance within classes
 CLASS_EMPHASIS = 16.0
-NEWS = 1 / 8  # the share of new rows at which the axes are computed again
+NEWS, MOST_NEWS = (
+    1 / 8,
+    1024,
+)  # the share, or else the count, of new rows at which the axes are computed again
 MEMORY = 8000.0  # weight of rows; beyond it, the statistics slide
 
 
@@ -39,7 +42,8 @@ class Metric:
     axes: Projection  # from components
     projection: Projection  # from features
     mass: float = 0.0
-    unused: float = 0.0  # the weight added since the axes were computed
+    rows: int = 0
+    unused: int = 0  # the rows added since the axes were computed
     aligned: bool = False  # whether there are earlier axes to keep to
 
     @classmethod
@@ -67,8 +71,9 @@ class Metric:
         scatter = (before.T * weights) @ (rows - self.means[present][targets])  # Welford's update, in bulk
         added = float(weights.sum())
         self.within += ((scatter + scatter.T) / 2 - added * self.within) / (self.mass + added)
-        self.mass, self.unused = min(self.mass + added, MEMORY), self.unused + added
-        if self.count and (new or self.unused > NEWS * self.mass):
+        self.mass = min(self.mass + added, MEMORY)
+        self.rows, self.unused = self.rows + len(rows), self.unused + len(rows)
+        if self.count and (new or self.unused >= min(NEWS * self.rows, MOST_NEWS)):
             self._refresh()
 
     def covariance(self) -> Float64:
@@ -96,7 +101,7 @@ class Metric:
         matrix = axes.astype(np.float32)
         offset = (self.means[self.masses > 0].mean(axis=0) @ axes).astype(np.float32)
         self.axes, self.projection = Projection(matrix, offset), Projection(self.basis @ matrix, offset)
-        self.unused, self.aligned = 0.0, True
+        self.unused, self.aligned = 0, True
 
 
 def _principal_basis(features: Float32, rng: np.random.Generator) -> Float32:

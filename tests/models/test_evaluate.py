@@ -149,7 +149,7 @@ def test_the_command_compares_every_kind(tmp_path, capsys):
         "cloud",
         "process-net",
     }
-    assert ["1", "fast", "22", "."] in lines
+    assert ["fast", "22", "."] in lines
     assert "rvfl scores highest" in Page((tmp_path / "r.html").read_text()).text
 
 
