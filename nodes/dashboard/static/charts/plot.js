@@ -4,7 +4,9 @@ import { clock, day, isDate } from "../format.js";
 import { theme, themeColour } from "../theme.js";
 import uPlot from "../vendor/uplot.js";
 
-export const font = (pixels) => `${pixels}px ${getComputedStyle(document.body).fontFamily}`;
+const FAMILY = getComputedStyle(document.body).fontFamily;
+
+export const font = (pixels) => `${pixels}px ${FAMILY}`;
 
 export const axis = (options) => ({
   stroke: () => themeColour("muted"),

@@ -70,7 +70,7 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
     const time = plot.posToVal(left, "x");
     const cell = cells.find(({ start, end }) => start <= time && time < end);
     const value = (lane) => {
-      const [low, high] = [plot.data[1 + 2 * lane][idx], plot.data[2 + 2 * lane][idx]];
+      const [low, high] = plot.data[lane + 1].slice(idx - (idx % 2));
       return low == null ? null : low === high ? number(low) : `${number(low)} to ${number(high)}`;
     };
     render(
@@ -103,14 +103,10 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
         ...Object.fromEntries(keys.map((key, lane) => [key, { range: laneRange(lane) }])),
       },
       axes: [timeAxis(), axis({ show: false, scale: keys[0] })],
-      series: [{}, ...keys.flatMap((scale) => [edge(scale), edge(scale)])],
-      bands: keys.map((_, lane) => ({
-        series: [2 + 2 * lane, 1 + 2 * lane],
-        fill: () => `${themeColour("wave")}99`,
-      })),
+      series: [{}, ...keys.map(waveform)],
       hooks: { drawAxes: [paint], setCursor: [explain] },
     },
-    [[], ...keys.flatMap(() => [[], []])],
+    [[], ...keys.map(() => [])],
   );
   plot.over.append(tip);
 
@@ -121,14 +117,11 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
       return plot.posToVal(Math.min(Math.max(event.clientX - left, 0), width), "x");
     },
     show(next) {
-      const { channels, times, lows, highs } = next.samples;
+      const { channels, times } = next.samples;
       if (!moved([next.start, next.end, next.labels, channels, times.length, next.windows.start.length]))
         return;
       [trace, cells] = [next, cellsOf(next, duration)];
-      // An empty point at each end keeps the time axis drawn where there are no samples.
-      const padded = (values) => [null, ...(values ?? times.map(() => null)), null];
-      const edges = keys.flatMap((_, lane) => [padded(lows[lane]), padded(highs[lane])]);
-      plot.setData([[next.start, ...times, next.end], ...edges]);
+      plot.setData(zigzag(next, lanes));
     },
     select(next) {
       selection = next;
@@ -137,14 +130,28 @@ export function createScope(host, signal, { lanes, height, duration, bare = fals
   };
 }
 
-/** A channel is drawn as the band between its lows and its highs, which is a line when each sample is shown. */
-const edge = (scale) => ({
+const waveform = (scale) => ({
   scale,
   stroke: () => themeColour("wave"),
   width: 1,
   pxAlign: 0,
   points: { show: false },
 });
+
+/** Each time twice, for a line that visits its low and its high. That draws far faster than a filled band. */
+function zigzag({ start, end, samples: { times, lows, highs } }, lanes) {
+  // An empty pair at each end keeps the time axis drawn where there are no samples.
+  const blank = () => Array(2 * times.length + 4).fill(null);
+  const [xs, ...lines] = Array.from({ length: lanes + 1 }, blank);
+  [start, ...times, end].forEach((time, at) => xs.fill(time, 2 * at, 2 * at + 2));
+  lines.forEach((line, lane) =>
+    lows[lane]?.forEach((low, at) => {
+      line[2 * at + 2] = low;
+      line[2 * at + 3] = highs[lane][at];
+    }),
+  );
+  return [xs, ...lines];
+}
 
 function fitted(ctx, text, width) {
   let kept = text.length;
