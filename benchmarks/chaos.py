@@ -182,7 +182,9 @@ def main() -> int:
         try:
             chaos.crash_at_commits()
             chaos.repeat_messages()
-            chaos.kill_at_random(args.kills, lambda: print(chaos.kills.total(), end=" ", file=sys.stderr))
+            chaos.kill_at_random(
+                args.kills, lambda: print(chaos.kills.total(), end=" ", file=sys.stderr, flush=True)
+            )
             faults = chaos.audit()
         finally:
             chaos.close()

@@ -6,7 +6,7 @@
 
 Settings are the defaults, but for a retention.size small enough to be reached early. Each line shows
 the peaks over a tenth of the run. Exits with 1 if the last fifth's peak is 10% above that of the
-middle, if the disk passes retention.size, or if all processes together pass 1 GB. Linux only.
+middle, if the disk passes its stated bound, or if 1,000 sensors take over 1 GB in all. Linux only.
 """
 
 import argparse
@@ -27,7 +27,8 @@ from nodes.launch import Launched
 from nodes.overview import fetch_status
 
 SHAPE = Shape(sensors=1000, chunk=128)
-RETENTION, MOST_MEMORY, MOST_GROWTH = 500 * 10**6, 10**9, 1.1
+MOST_MEMORY, MOST_GROWTH = 10**9, 1.1
+SPARE_MODELS, SPARE_BYTES = 3, 150 * 10**6  # what the disk may hold beyond retention.size
 
 
 def windows(path: Path) -> Iterator[int]:
@@ -66,7 +67,12 @@ def reconnects(path: Path) -> Iterator[int]:
                 yield visit
 
 
-LOADS = {"windows": (windows, 10**7), "names": (names, 10**6), "reconnects": (reconnects, 5000)}
+# With each, how many there are to do, and retention.size.
+LOADS = {
+    "windows": (windows, 10**7, 10**9),
+    "names": (names, 10**6, 4 * 10**8),
+    "reconnects": (reconnects, 5000, 2 * 10**6),
+}
 
 
 def watch(launched: Launched, progress: Iterator[int], total: int) -> list[dict[str, int]]:
@@ -101,8 +107,7 @@ def main() -> int:
     parser.add_argument("load", nargs="?", choices=LOADS, default="windows")
     parser.add_argument("--total", type=int, help="how many windows or reconnects")
     args = parser.parse_args()
-    load, total = LOADS[args.load]
-    retention = RETENTION if args.load != "reconnects" else 2 * 10**6
+    load, total, retention = LOADS[args.load]
     with tempfile.TemporaryDirectory() as folder:
         path = write_config(Path(folder), SHAPE, extra=f"[retention]\nsize = {retention}")
         with Launched(path) as launched:
@@ -113,10 +118,14 @@ def main() -> int:
     def peak(name: str, span: slice = slice(None)) -> int:
         return max(tenth[name] for tenth in tenths[span])
 
-    growing = [n for n in ("memory", "disk") if peak(n, slice(8, 10)) > MOST_GROWTH * peak(n, slice(3, 7))]
+    growing = [
+        n for n in ("memory", "model", "disk") if peak(n, slice(8, 10)) > MOST_GROWTH * peak(n, slice(4, 8))
+    ]
     missed = [f"{name} still grows" for name in growing]
-    missed += ["memory is over 1 GB"] * (peak("memory") > MOST_MEMORY)
-    missed += ["the disk is over retention.size"] * (peak("disk") > RETENTION)
+    missed += ["memory is over 1 GB"] * (load is windows and peak("memory") > MOST_MEMORY)
+    missed += ["the disk is over its bound"] * (
+        peak("disk") > retention + SPARE_MODELS * peak("model") + SPARE_BYTES
+    )
     print(f"MISSED: {'; '.join(missed)}" if missed else "Memory and disk are flat, and within their bounds.")
     return 1 if missed else 0
 

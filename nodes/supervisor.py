@@ -7,12 +7,12 @@ import select
 import shutil
 import signal
 import socket
-import sqlite3
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from nodes.config import Config, freeze_config
 from nodes.node import check_exposure
@@ -20,12 +20,12 @@ from nodes.place import Place
 from nodes.pulse import notify
 from nodes.roles import node_names
 from nodes.security.keys import Keys
-from nodes.storage.database import describe
 from nodes.storage.folder import StateFolder
 from nodes.storage.prepare import prepare_state
 from stream.errors import InputError
 
 HUNG_AFTER = 12.0  # seconds without a beat
+_BUSY_FOR = 120.0  # the same, for a process that is computing, or waiting for a CPU or the disk
 STOP_WITHIN = 10.0
 _TURN = 0.05
 _FIRST_DELAY, _DELAY_AFTER_WORKING, _LONGEST_DELAY = 0.05, 0.5, 5.0
@@ -57,7 +57,10 @@ class Child:
             if now >= self._restart_at:
                 self._start(now)
             return None
-        self._silence += elapsed
+        # On a slow or crowded machine, killing a node that is merely late would keep it from ever starting.
+        self._silence += elapsed * (
+            HUNG_AFTER / _BUSY_FOR if self._silence > 1 and _is_busy(self.process.pid) else 1
+        )
         if self._silence > HUNG_AFTER:
             log.warning("%s has hung. Killing it.", self.name)
             self._silence = 0.0
@@ -86,6 +89,13 @@ class Child:
             env=os.environ | {"NOTIFY_SOCKET": str(self._address)},
             process_group=0,
         )
+
+
+def _is_busy(pid: int) -> bool:
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] in "RD"
+    except OSError:  # only Linux tells
+        return False
 
 
 def supervise(whole: Config, place: Place | None, shards_too: bool, on_ready: Callable[[], None]) -> int:
@@ -139,15 +149,13 @@ def _prepare(config: Config) -> None:
             finally:
                 os._exit(0)
         os.waitpid(copy, 0)
-    try:
-        prepare_state(config)
-    except sqlite3.Error as error:
-        raise OSError(describe(error, config.state_dir) or repr(error)) from None
-    if (disk := shutil.disk_usage(config.state_dir).total) < config.retention.size:
+    prepare_state(config)
+    used = sum(path.stat().st_size for path in Path(config.state_dir).glob("*.db"))
+    if (room := used + shutil.disk_usage(config.state_dir).free) < config.retention.size:
         log.warning(
-            "The disk that holds %s has %.2g GB in all, so it may fill up. Set retention.size below that.",
+            "%s has room for %.2g GB, which is under retention.size. Lower that, or the disk may fill up.",
             config.state_dir,
-            disk / 1e9,
+            room / 1e9,
         )
 
 

@@ -1,3 +1,4 @@
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -28,6 +29,7 @@ def run(args: Namespace) -> None:
             "Some of this pipeline's state is on other machines, and live copies would not agree. "
             "Stop all of it, then run `sigstream backup` on each machine."
         )
+    os.umask(0o077)
     back_up(here, root.path, args.destination)
     rest = " Back up the other machines' parts before starting any again." if spread else ""
     print(f"Copied the state to {args.destination}.{rest}", file=sys.stderr)

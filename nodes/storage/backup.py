@@ -112,7 +112,7 @@ def _verify(copy: StateFolder, original: StateFolder) -> None:
     for kind in DATABASES:
         with closing(kind(copy.path)) as store:
             if store.value("PRAGMA quick_check(1)") != "ok":
-                raise InputError(f"{original.path / kind.FILE} is damaged, so no backup was made.")
+                raise OSError(f"{original.path / kind.FILE} is damaged, so no backup was made.")
 
 
 def _renew_epoch(copy: StateFolder, front: StateFolder) -> None:
