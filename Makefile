@@ -19,6 +19,8 @@ bench: .venv/.installed-test .venv-peers/.installed
 	$(BIN)/python -m benchmarks.pipeline --peer-python .venv-peers/bin/python
 	$(BIN)/python -m benchmarks.scoring --peer-python .venv-peers/bin/python
 	$(BIN)/python -m benchmarks.kinds
+	$(BIN)/python -m benchmarks.signals
+	$(BIN)/python -m benchmarks.bridges
 	$(BIN)/python -m benchmarks.interfaces
 
 $(BIN)/python:

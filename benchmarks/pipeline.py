@@ -56,7 +56,7 @@ def relay_rate(frames):
 
 
 def ingest_rate(frames, shape):
-    """Messages a second checked and synced to the journal. The windows are so far apart as to cost nothing."""
+    """Messages a second checked and synced to the journal. Windows are too far apart to cost much."""
     with running(shape) as driver, zmq.Context() as context, context.socket(zmq.PUSH) as source:
         source.connect(driver.config.endpoints.push)
         began = time.perf_counter()

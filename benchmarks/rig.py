@@ -95,6 +95,18 @@ class Driver(ExitStack):
             self._sent += shape.hop
         return np.array(delays)
 
+    def label_delay(self, name):
+        """Seconds from labelling a sensor's last spell as a new class to a prediction that knows it."""
+        began = time.perf_counter()
+        self._publishers[0].label(name, last=self._load.spell / self.shape.rate)
+        while True:
+            self._send_round()
+            predictions = self._subscriber.receive_all(0.02)
+            self.heard += len(predictions)
+            if predictions and name in predictions[-1].probabilities:
+                return time.perf_counter() - began
+            time.sleep(0.02)
+
     def _send_round(self):
         load, first, t0 = self._load, self._sent, self._sent / self.shape.rate
         for sensor, publisher in enumerate(self._publishers):

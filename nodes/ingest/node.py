@@ -127,14 +127,15 @@ class Ingest(Node):
         if not isinstance(request, Data) or not (grant.has("publish") or grant.has("label")):
             reply(self._acked, peer, self._desk.answer(request, grant))
         elif request.shard == self._shard:  # or else the sender's addresses are old, and it will ask again
-            now = time.time()
+            now, self._ack_at = time.time(), min(self._ack_at, time.monotonic() + _ACK_DELAY)
             for part in request.parts:
                 self._take(peer, part, grant, now)
 
     def _take(self, peer: bytes, part: Part, grant: Grant, now: float) -> None:
         stream = part.stream
-        self._ack_at = min(self._ack_at, time.monotonic() + _ACK_DELAY) if part.messages else 0.0
-        self._owed[stream] = peer, part._replace(first=part.first + len(part.messages), messages=[])
+        self._owed[stream] = peer, part
+        if not part.messages:
+            self._ack_at = 0.0
         if self.fault or self._backlog.credit(stream) < _OVERRUN:
             return
         cursor = self._cursor(stream)
@@ -186,7 +187,7 @@ class Ingest(Node):
             else:
                 ack = self._cursor(stream).ack(part, max(0, self._backlog.credit(stream)))
                 if not ack.credit:
-                    self._throttled[stream] = peer, part
+                    self._throttled[stream] = peer, part._replace(first=ack.highest + 1, messages=[])
             acks.setdefault(peer, []).append(ack)
         self._owed.clear()
         self._ack_at = math.inf

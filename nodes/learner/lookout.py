@@ -24,7 +24,8 @@ from stream.wire.predictions import CHOICE, NOVELTY, PROBABILITIES, class_names
 
 _SENSORS_WATCHED = 20_000
 _LEAST_WORTH = 0.2
-_HALF_LIFE = 600.0  # seconds, of a request's worth: the model and the operator's memory both move on
+# A request's worth halves in this many seconds or answers, as the operator's memory and the model move on.
+_HALF_LIFE, _HALF_LIFE_ANSWERS = 600.0, 3.0
 _REQUESTS_KEPT, _DRIFTS_KEPT = 200, 10_000
 
 
@@ -83,6 +84,7 @@ class Lookout:
         query = "DELETE FROM requests WHERE sensor = ? AND start < ? AND end > ?"
         if self._learning.execute(query, (sensor, end, start)).rowcount:
             self._learning.execute("INSERT INTO spent VALUES (?)", (now,))
+            self._learning.execute("UPDATE requests SET rank = rank - 1 / ?", (_HALF_LIFE_ANSWERS,))
 
     def trim(self, removed: int, now: float) -> None:
         self._learning.execute("DELETE FROM spent WHERE stored < ?", (now - BUDGET_PERIOD,))

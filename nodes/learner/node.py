@@ -23,6 +23,7 @@ from stream.state import pack, unpack
 _LOOK_EVERY = 0.05  # seconds
 _LONGEST_REST = 0.4
 _REST_PER_WORK = 4  # each version has a fixed cost, so under steady labels fewer and larger ones are cheaper
+_PORTRAIT_EVERY = 2.0  # or less often, for a model that takes long to describe
 _NICENESS = 5  # learning yields to prediction
 _UNSENT_BYTES = 2**26
 _ORDER_PATIENCE = 5.0  # seconds for which an order waits for the labels before it, when labels never stop
@@ -71,7 +72,7 @@ class Learner(_Learner):
         self._journal = Journal(self.folder.path)
         self._keeper = Keeper(self.config, self.folder, self._learning, self._learnt)
         self._orders = Orders(self.config, self._learning, self._learnt, self._keeper)
-        self._portrait_due = Every(2, at_once=True)
+        self._portrait_due = Every(_PORTRAIT_EVERY)
         self._order_waits_until: float | None = None
         self._bell = self.context.socket(zmq.PUB)
         self._bell.bind(self.folder.link("versions"))
@@ -94,7 +95,9 @@ class Learner(_Learner):
         if self._keeper.save_is_due:
             self._keeper.save()
         if self._portrait_due:
+            started = time.process_time()
             self._keeper.portray()
+            self._portrait_due = Every(max(_PORTRAIT_EVERY, 30 * (time.process_time() - started)))
         return (
             obeyed
             or learning.has_backlog()
