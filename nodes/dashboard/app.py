@@ -1,6 +1,5 @@
 """The routes, and how a reading, an action or a mistake becomes an answer."""
 
-import socket
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -55,15 +54,15 @@ _STATUS_OF = {
 }
 
 
-def serve(config: Config, tokens: Tokens | None, listener: socket.socket) -> None:
-    app = Guard(build_app(config), tokens)
+def build_server(config: Config, tokens: Tokens | None) -> uvicorn.Server:
+    app = Guard(_build_app(config), tokens)
     settings = uvicorn.Config(
         app, log_config=None, log_level="error", lifespan="off", ws="none", proxy_headers=False
     )
-    uvicorn.Server(settings).run([listener])
+    return uvicorn.Server(settings)
 
 
-def build_app(config: Config) -> Starlette:
+def _build_app(config: Config) -> Starlette:
     readers = Readers(config)
 
     async def page(request: Request) -> Response:

@@ -49,8 +49,10 @@ class _Collector:
             yield GaugeMetricFamily(*up, 0)
             return
         yield GaugeMetricFamily(*up, status["ok"])
-        for name, meaning in _COUNTERS.items():
-            yield CounterMetricFamily(f"sigstream_{name}", meaning, status[name])
+        # Without one shard's part a total would fall, and Prometheus would take that for a restart.
+        if all(node["role"] != "shard" for node in status["nodes"]):
+            for name, meaning in _COUNTERS.items():
+                yield CounterMetricFamily(f"sigstream_{name}", meaning, status[name])
         for name, meaning in _GAUGES.items():
             yield GaugeMetricFamily(f"sigstream_{name}", meaning, status[name])
         yield GaugeMetricFamily("sigstream_label_requests", "Requests in the queue.", len(requests))

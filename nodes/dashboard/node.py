@@ -11,26 +11,32 @@ from nodes.node import IDLE_MS, Node
 from stream.errors import InputError
 
 _NICENESS = 5  # looking yields to prediction
+_LAST_ANSWERS = 3.0  # seconds that a stop leaves for those under way
 
 
 class Dashboard(Node):
     def start(self) -> None:
         self._tokens = load_tokens(self.config)
         self._listener = _listen(self.config.endpoints.http)
-        self._server: threading.Thread | None = None
+        self._thread: threading.Thread | None = None
         os.nice(_NICENESS)
 
     def step(self) -> None:
-        if self._server:
-            self._server.join(IDLE_MS / 1000)
-            if not self._server.is_alive():
+        if self._thread:
+            self._thread.join(IDLE_MS / 1000)
+            if not self._thread.is_alive():
                 raise OSError("The web server has stopped.")
         elif select.select([self._listener], [], [], IDLE_MS / 1000)[0]:
-            from nodes.dashboard.app import serve
+            from nodes.dashboard.app import build_server
 
-            arguments = self.config, self._tokens, self._listener
-            self._server = threading.Thread(target=serve, args=arguments, daemon=True)
-            self._server.start()
+            self._server = build_server(self.config, self._tokens)
+            self._thread = threading.Thread(target=self._server.run, args=([self._listener],), daemon=True)
+            self._thread.start()
+
+    def stop(self) -> None:
+        if self._thread:
+            self._server.should_exit = True
+            self._thread.join(_LAST_ANSWERS)
 
 
 def _listen(address: str) -> socket.socket:

@@ -180,7 +180,7 @@ def _now(stores: Stores, sensor: str) -> dict[str, Any]:
         "SELECT heard, problem, counts FROM sensors WHERE sensor = ?", (sensor,)
     ).fetchone() or (0.0, None, None)
     stored = history.value(
-        "SELECT stored FROM stretches WHERE sensor = ? ORDER BY era DESC, end DESC", sensor
+        "SELECT stored FROM stretches WHERE sensor = ? ORDER BY era DESC, end DESC LIMIT 1", sensor
     )
     silence, prediction = time.time() - max(heard, stored or 0.0), None
     if block := history.newest_block(sensor):

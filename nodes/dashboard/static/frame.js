@@ -38,8 +38,7 @@ const lost = (error) =>
   `${error.message} ${lastHeard ? `What you see dates from ${clock(lastHeard)}.` : ""} Trying again…`;
 
 function judge(status) {
-  if (!status)
-    return ["bad", "No pipeline", "The pipeline does not answer. What you see is its stored history."];
+  if (!status) return ["bad", "No pipeline", "The pipeline does not answer, so nothing here is live."];
   if (status.ok) return ["good", "Connected"];
   const ailing = status.nodes.filter((node) => !node.up || node.fault);
   if (ailing.every((node) => !node.pid && !node.fault)) {

@@ -2,7 +2,7 @@
 
 import { colourOf } from "./classes.js";
 import { h } from "./dom.js";
-import { duration, percent } from "./format.js";
+import { counted, duration, percent } from "./format.js";
 
 export const tint = (name) => ({ "--tint": colourOf(name) });
 
@@ -22,6 +22,12 @@ export const meter = (share, name) =>
 
 export const tile = (title, value, note) =>
   h("div.tile", h("div.muted", title), h("div.value", value), h("div.note", note));
+
+export function accuracyTile(status) {
+  const scored = status?.windows_scored;
+  const note = scored ? `on ${counted(scored, "labelled window")}` : status && "waits for labels";
+  return tile("Live accuracy", percent(scored ? status.windows_correct / scored : null, 1), note);
+}
 
 export const card = (title, note, ...content) =>
   h("section.card", h("header", h("h2", title), note && h("span.muted", note)), content);

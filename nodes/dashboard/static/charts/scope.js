@@ -7,7 +7,7 @@ import { themeColour } from "../theme.js";
 import { BANDS, BANDS_HEIGHT, cellsOf, paintSpans, stateSpans } from "./bands.js";
 import { axis, changeDetector, font, mountPlot, timeAxis } from "./plot.js";
 
-const GUTTER = 84; // pixels, for the lanes' names
+const GUTTER = 92; // pixels, for the lanes' names
 const MARGINS = 30; // above the lanes, and for the times below
 
 /** `lanes` channels share `height` pixels. A `bare` scope has only its waveforms. */
@@ -155,7 +155,9 @@ function zigzag({ start, end, samples: { times, lows, highs } }, lanes) {
 
 function fitted(ctx, text, width) {
   let kept = text.length;
-  const shortened = () => (kept < text.length ? `${text.slice(0, kept)}…` : text);
+  // From the middle, because channels' names often differ only at their ends.
+  const shortened = () =>
+    kept < text.length ? `${text.slice(0, Math.floor(kept / 2))}…${text.slice(-Math.ceil(kept / 2))}` : text;
   while (kept > 1 && ctx.measureText(shortened()).width > width) kept -= 1;
   return shortened();
 }

@@ -13,7 +13,7 @@ const MATRIX_CLASSES = 12;
 
 export function trendCard(signal, changed) {
   let [seconds, span] = [600, [0, 1]];
-  const [choices, host, nothing] = [h("div.choices"), h("div"), h("div")];
+  const [choices, host, nothing] = [h("div.choices"), h("div"), h("div", h("div.empty", "Loading…"))];
   const draw = createLines(host, signal, {
     height: 200,
     x: timeAxis(),

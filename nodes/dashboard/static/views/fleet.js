@@ -3,9 +3,10 @@
 import { get, poll } from "../api.js";
 import { classes, colourOf } from "../classes.js";
 import { h, render } from "../dom.js";
-import { count, counted, duration, number, percent } from "../format.js";
+import { count, counted, number } from "../format.js";
 import { bindKeys } from "../keys.js";
 import {
+  accuracyTile,
   choice,
   className,
   empty,
@@ -54,7 +55,7 @@ export function fleetView({ root, app, signal }) {
     render(choices, filters(fleet, narrow));
     if (tools.hidden) render(list, welcome(app.overview));
     else if (!fleet.matching) render(list, empty("No sensor matches", "Change the search or the filter."));
-    else render(list, sensorTable(fleet, app.overview.signal), pager(fleet, narrow));
+    else render(list, sensorTable(fleet), pager(fleet, narrow));
   }
 
   function openFirst(event) {
@@ -71,7 +72,6 @@ export function fleetView({ root, app, signal }) {
 }
 
 function summary(fleet, { overview: { status }, rate }) {
-  const scored = status?.windows_scored;
   const version = status?.model_version;
   return [
     tile(
@@ -84,11 +84,7 @@ function summary(fleet, { overview: { status }, rate }) {
       rate == null ? "–" : number(rate),
       status && `${count(status.windows_predicted)} predicted`,
     ),
-    tile(
-      "Live accuracy",
-      percent(scored ? status.windows_correct / scored : null, 1),
-      scored ? `on ${counted(scored, "labelled window")}` : "waits for labels",
-    ),
+    accuracyTile(status),
     tile(
       "Model",
       version ? `Version ${count(version)}` : "–",
@@ -131,8 +127,7 @@ function filters(fleet, narrow) {
   ];
 }
 
-function sensorTable(fleet, signal) {
-  const span = duration((fleet.timeline_windows * signal.hop) / signal.rate);
+function sensorTable(fleet) {
   const rows = fleet.sensors.map((sensor) => {
     const { sensor: name, state } = sensor;
     const cells = [stateOf(state), meter(sensor.confidence, state), healthOf(sensor)];
@@ -143,7 +138,7 @@ function sensorTable(fleet, signal) {
     };
     return line;
   });
-  return table(["Sensor", "State", "Confidence", "Health", `Latest ${span}`], rows);
+  return table(["Sensor", "State", "Confidence", "Health", `Last ${fleet.timeline_windows} windows`], rows);
 }
 
 function timeline(runs, length) {

@@ -2,8 +2,8 @@
 
 import { get, poll } from "../api.js";
 import { h, render } from "../dom.js";
-import { count, counted, percent } from "../format.js";
-import { card, className, empty, row, table, tile } from "../parts.js";
+import { count, percent } from "../format.js";
+import { accuracyTile, card, className, empty, row, table, tile } from "../parts.js";
 import { classTable, confusion, trendCard, weakest } from "./accuracy.js";
 import { conceptsCard, sigmasCard } from "./shapes.js";
 import { versionsCard } from "./versions.js";
@@ -54,7 +54,7 @@ export function modelView({ root, app, signal }) {
           empty("There is no model yet", "Label a stretch of any sensor, and one starts to learn."),
         ),
     );
-    render(tiles, version > 0 && figures(model, accuracy, app.overview.status));
+    render(tiles, version > 0 && figures(model, app.overview.status));
     if (!version) return;
     render(versions, versionsCard(model, app.overview.time, changed));
     render(taught, summary && classTable(summary, accuracy, changed));
@@ -68,14 +68,10 @@ export function modelView({ root, app, signal }) {
   }
 }
 
-function figures({ summary, version, frozen }, accuracy, status) {
+function figures({ summary, version, frozen }, status) {
   const sizes = Object.entries(summary?.sizes ?? {}).filter(([name]) => name !== "stored windows");
   return [
-    tile(
-      "Live accuracy",
-      percent(accuracy?.accuracy, 1),
-      accuracy?.scored ? `on ${counted(accuracy.scored, "labelled window")}` : "waits for labels",
-    ),
+    accuracyTile(status),
     tile("Version", count(version), frozen ? "frozen" : "learning from every label"),
     tile(
       "Windows learnt live",
