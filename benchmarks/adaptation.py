@@ -6,6 +6,7 @@ python -m benchmarks.adaptation DATA       # and the real recordings
 
 import argparse
 import sys
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
