@@ -35,6 +35,8 @@ from nodes.overview import fetch_status
 from nodes.tables import print_table
 from stream import WindowClassifier
 from stream.arrays import Float32
+from stream.client.sockets import request
+from stream.errors import RefusedError
 from stream.wire.names import shard_of
 from stream.wire.predictions import Prediction
 
@@ -166,10 +168,21 @@ def placement(config: Config) -> list[str]:
     return [host_of(shard["ingest"]) for shard in ask(config, "hello")["shards"]]
 
 
+def wants_a_key(address: str) -> bool:
+    try:
+        request(address, None, {"op": "hello"}, timeout=1)
+    except RefusedError as refusal:
+        return "disagree about keys" in str(refusal)
+    return False
+
+
 def inflict_faults(config: Config, hosts: list[Host], traffic: Traffic, cut: float) -> Iterator[Check]:
     traffic.await_all_current()
     places = placement(config)
     yield "One shard on each host", ", ".join(places), len(set(places)) == SHARDS
+    addresses = [address for shard in ask(config, "hello")["shards"] for address in shard.values()]
+    guarded = sum(map(wants_a_key, addresses))
+    yield "Shards' ports want a CURVE key", f"{guarded} of {len(addresses)}", guarded == len(addresses)
 
     head, doomed, distant = hosts
     ingest = pid_of(config, shard := places.index(head.address))

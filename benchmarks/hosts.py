@@ -71,7 +71,7 @@ class Host:
 
     def lose_power(self) -> None:
         """Its link goes first, so that nobody hears a connection close."""
-        self.run("ip", "link", "set", "eth0", "down")
+        self.run("ip", "link", "delete", "eth0")
         _end_namespace(self._machine)
 
 

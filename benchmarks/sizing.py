@@ -86,7 +86,8 @@ def measure(shape: Shape, seconds: float) -> tuple[list[Phase], dict[str, int]]:
     with tempfile.TemporaryDirectory() as name:
         Keys(Path(name, "keys")).start()
         path = write_config(Path(name), shape, "shards = 1", '[security]\nkeys = "keys"')
-        with Launched(path) as launched, Driver(config := launched.config, shape) as driver:
+        with Launched(path) as launched, Driver(path, shape) as driver:
+            config = launched.config
             running, shard = descendants(launched.process.pid), StateFolder(config.state_dir).shard(0)
             pids = {role: running[name] for role, name in ROLES.items()}
 

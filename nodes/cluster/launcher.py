@@ -2,30 +2,32 @@
 
 import logging
 import os
-import secrets
 import signal
+import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import ray
 
-from nodes.cluster.plan import Plan, plan
+from nodes.cluster.plan import Plan, Storage, plan
 from nodes.cluster.shard import ShardRunner
-from nodes.config import Config, freeze_config
-from nodes.endpoints import is_local
+from nodes.config import Config
 from nodes.overview import fetch_status
 from nodes.storage.folder import StateFolder
 from nodes.supervisor import STOP_WITHIN, supervise
 from stream.errors import InputError
 
 # Enough to keep shards off a node that offers no CPU, yet so little that a replacement always fits.
-_CPU_CLAIMED = 0.01
+_CLAIM = 0.001
 _LOOK_EVERY = 0.5  # seconds
 _RETRY_AFTER = 2.0
+_ANSWER_WAIT = 120.0
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -38,9 +40,8 @@ class Shard(ShardRunner):
 class Fleet:
     """The actors. When one dies, or its machine does, Ray starts another and repeats the call to `serve`."""
 
-    def __init__(self, planned: Plan, here: str, on_ready: Callable[[], None]) -> None:
-        self._plan, self._here, self._on_ready = planned, here, on_ready
-        self._frozen = Path(planned.config.state_dir, f"ray-{secrets.token_hex(8)}.json")
+    def __init__(self, planned: Plan, on_ready: Callable[[], None]) -> None:
+        self._plan, self._on_ready = planned, on_ready
         self._actors: dict[int, Any] = {}
         self._calls: dict[Any, int] = {}
         self._stopping = threading.Event()
@@ -49,9 +50,6 @@ class Fleet:
 
     def start(self) -> None:
         """Call it once the front holds the state folder."""
-        for earlier in self._frozen.parent.glob("ray-*.json"):
-            earlier.unlink()
-        freeze_config(self._plan.config, self._frozen)
         self._thread.start()
 
     def stop(self) -> None:
@@ -60,11 +58,10 @@ class Fleet:
             self._thread.join()
         if stops := [actor.stop.remote() for actor in self._actors.values()]:
             ray.wait(stops, num_returns=len(stops), timeout=2 * STOP_WITHIN)
-        self._frozen.unlink(missing_ok=True)
 
     def _keep(self) -> None:
         try:
-            for number in self._plan.shards:
+            for number in range(len(self._plan.homes)):
                 self._hire(number)
             self._await_ready()
             while not self._stopping.is_set():
@@ -87,19 +84,14 @@ class Fleet:
                     return
 
     def _hire(self, number: int) -> None:
-        only_here = {f"node:{self._here}": _CPU_CLAIMED} if is_local(self._plan.front) else {}
-        self._actors[number] = actor = (
-            ray.remote(Shard)
-            .options(
-                num_cpus=_CPU_CLAIMED,
-                resources=only_here,
-                scheduling_strategy="SPREAD",
-                max_restarts=-1,
-                max_task_retries=-1,
-                max_concurrency=2,  # `stop` comes while `serve` is running
-            )
-            .remote(self._frozen)
+        kind = ray.remote(Shard).options(
+            **_only_on(self._plan.homes[number]),
+            scheduling_strategy="SPREAD",
+            max_restarts=-1,
+            max_task_retries=-1,
+            max_concurrency=2,  # `stop` comes while `serve` is running
         )
+        self._actors[number] = actor = kind.remote(self._plan.config)
         self._calls[actor.serve.remote(self._plan, number)] = number
 
     def _ended(self) -> list[tuple[int, str]]:
@@ -109,8 +101,7 @@ class Fleet:
             try:
                 ended.append((number, ray.get(call)))
             except ray.exceptions.RayError as error:
-                cause = str(error).strip().splitlines()[-1]
-                ended.append((number, f"Ray cannot run shard {number}: {cause}"))
+                ended.append((number, f"Ray cannot run shard {number}: {_last_line(error)}"))
             ray.kill(self._actors.pop(number))
         return ended
 
@@ -118,12 +109,8 @@ class Fleet:
 def launch(config: Config, address: str, on_ready: Callable[[], None]) -> int:
     ray.init(address, logging_level=logging.ERROR)
     try:
-        here = ray.util.get_node_ip_address()
-        working = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-        hosts = [node["NodeManagerAddress"] for node in working]
-        planned = plan(config, here, hosts, StateFolder(config.state_dir).manifest.exists())
-        log.info("Placing %d shard(s) on %d Ray node(s).", len(planned.shards), len(hosts))
-        fleet = Fleet(planned, here, on_ready)
+        planned = _prepare(config)
+        fleet = Fleet(planned, on_ready)
         try:
             status = supervise(planned.config, None, False, fleet.start)
         finally:
@@ -133,3 +120,41 @@ def launch(config: Config, address: str, on_ready: Callable[[], None]) -> int:
         return status
     finally:
         ray.shutdown()
+
+
+def _prepare(config: Config) -> Plan:
+    """Look at each machine's storage, and give a new pipeline's shards their folders."""
+    folder = StateFolder(config.state_dir)
+    folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    is_new = not folder.manifest.exists()
+    hosts = [n["NodeManagerAddress"] for n in ray.nodes() if n["Alive"] and n["Resources"].get("CPU")]
+    with tempfile.NamedTemporaryFile(dir=folder.path) as marker:
+        surveys = _on_each([(host, Path(marker.name)) for host in hosts], Storage.survey)
+    planned = plan(config, ray.util.get_node_ip_address(), dict(zip(hosts, surveys, strict=True)), is_new)
+    if is_new:
+        paths = [(home or hosts[0], folder.shard(number)) for number, home in enumerate(planned.homes)]
+        _on_each(paths, partial(Path.mkdir, mode=0o700, parents=True, exist_ok=True))
+    for number, home in enumerate(planned.homes):
+        log.info("Shard %d %s.", number, f"stays with its disk, on {home}" if home else "can run on any node")
+    return planned
+
+
+def _on_each(paths: list[tuple[str, Path]], action: Callable[[Path], T]) -> list[T]:
+    task = ray.remote(lambda path: action(path))  # Ray takes only a plain function
+    calls = [(host, task.options(**_only_on(host)).remote(path)) for host, path in paths]
+    results = []
+    for host, call in calls:
+        try:
+            results.append(ray.get(call, timeout=_ANSWER_WAIT))
+        except ray.exceptions.RayError as error:
+            raise OSError(f"Ray cannot run sigstream on {host}: {_last_line(error)}") from None
+    return results
+
+
+def _only_on(host: str | None) -> dict[str, object]:
+    """With no such node alive, Ray waits for one."""
+    return {"num_cpus": _CLAIM, "resources": {f"node:{host}": _CLAIM} if host else {}}
+
+
+def _last_line(error: Exception) -> str:
+    return str(error).strip().splitlines()[-1]

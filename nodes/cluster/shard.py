@@ -4,31 +4,26 @@ import math
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
-from nodes.config import thaw_config
+from nodes.config import Config, freeze_config
 from nodes.place import Place
 from nodes.storage.folder import StateFolder
 
 
 class ShardRunner:
-    """`frozen` is this run's config, under a name of its own in the front's state folder.
-
-    A machine that can read it therefore shares that storage. Anywhere else the shard would begin
-    again from nothing, and strand what it had acknowledged.
-    """
-
-    def __init__(self, frozen: Path) -> None:
-        self._frozen = frozen
+    def __init__(self, config: Config) -> None:
+        self._config = config
         self._process: subprocess.Popen[str] | None = None
         self._stopping, self._starting = False, threading.Lock()
 
     def run(self, place: Place) -> str:
         """Run the shard until it ends, and return its last words."""
-        if not self._frozen.exists():
-            return f"This machine does not share {self._frozen.parent}. Mount it there on every Ray node."
-        self._outwait_earlier_copy(place.shard)
-        command = [sys.executable, "-P", "-m", "nodes", "run", str(self._frozen), "--supervised"]
+        folder = StateFolder(place.narrow(self._config).state_dir)
+        if not folder.path.is_dir():
+            return f"This machine has no {folder.path}. Mount the storage that holds it."
+        _outwait_earlier_copy(folder)
+        freeze_config(self._config, frozen := folder.note("launch"))
+        command = [sys.executable, "-P", "-m", "nodes", "run", str(frozen), "--supervised"]
         with self._starting:
             if self._stopping:
                 return "It was stopped."
@@ -52,10 +47,10 @@ class ShardRunner:
             self._process.terminate()
             self._process.wait()
 
-    def _outwait_earlier_copy(self, shard: int) -> None:
-        """Ray gives up on a machine that is only cut off, where the shard may well be running still."""
-        folder = StateFolder(StateFolder(thaw_config(self._frozen).state_dir).shard(shard))
-        if folder.is_held("run"):
-            print(f"Waiting for the earlier copy of shard {shard} to end.", file=sys.stderr, flush=True)
-        if lock := folder.lock("run", patience=math.inf):
-            lock.close()
+
+def _outwait_earlier_copy(folder: StateFolder) -> None:
+    """Ray gives up on a machine that is only cut off, where the shard may well be running still."""
+    if folder.is_held("run"):
+        print(f"Waiting for the earlier copy of {folder.path.name} to end.", file=sys.stderr, flush=True)
+    if lock := folder.lock("run", patience=math.inf):
+        lock.close()

@@ -4,15 +4,14 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 
 from nodes.clients import ask
 from nodes.cluster.entry import run_on_ray
-from nodes.cluster.plan import plan
+from nodes.cluster.plan import Storage, plan
 from nodes.cluster.shard import ShardRunner
-from nodes.config import Config, freeze_config
+from nodes.config import Config
 from nodes.endpoints import Endpoints, host_of
 from nodes.launch import free_port
 from nodes.place import Place
@@ -20,7 +19,7 @@ from stream import InputError
 from stream.signal.settings import SignalSettings
 from tests.pipeline import LONG, show, take, wait_for, windows_in
 
-HOSTS = ["192.0.2.1", "192.0.2.2", "192.0.2.3"]
+A, B, C = HOSTS = ["192.0.2.1", "192.0.2.2", "192.0.2.3"]
 # Each process leaves a note of what it had loaded.
 WITNESS = """
 import atexit, json, os, sys
@@ -36,6 +35,14 @@ def note():
 
 def listening_at(ingest, **settings):
     return Config(SignalSettings(("x",), 50.0, 32, 16), endpoints=Endpoints(ingest=ingest), **settings)
+
+
+def shared(*shards):
+    return dict.fromkeys(HOSTS, Storage(True, frozenset(shards)))
+
+
+def own_disks(*shards):
+    return {host: Storage(host == A, frozenset(held)) for host, held in zip(HOSTS, shards, strict=True)}
 
 
 @pytest.fixture
@@ -56,31 +63,49 @@ def site(tmp_path):
     ],
 )
 def test_each_node_gets_a_shard_that_can_reach_the_front(ingest, here, front):
-    planned = plan(listening_at(ingest), here, HOSTS, has_state=False)
+    planned = plan(listening_at(ingest), here, shared(), is_new=True)
     assert planned.config.shards == 3
-    assert planned.place(2, HOSTS[1]) == Place(2, HOSTS[1], front)
-
-
-def test_a_number_of_shards_outlasts_the_size_of_the_cluster():
-    assert plan(listening_at("tcp://*:7000", shards=5), HOSTS[0], HOSTS, has_state=True).config.shards == 5
-
-
-def test_on_a_cluster_of_one_machine_shards_stay_on_loopback():
-    planned = plan(listening_at("tcp://127.0.0.1:7000"), HOSTS[0], HOSTS[:1], has_state=False)
-    assert planned.place(0, HOSTS[0]) == Place(0, None, "tcp://127.0.0.1:7000")
+    assert planned.place(2, B) == Place(2, B, front)
 
 
 @pytest.mark.parametrize(
-    ("ingest", "hosts", "has_state", "cause"),
+    ("machines", "is_new", "homes"),
     [
-        ("tcp://127.0.0.1:7000", HOSTS, False, "192.0.2.2 cannot reach endpoints.ingest"),
-        ("tcp://*:7000", HOSTS, True, "has no shards"),
-        ("tcp://*:7000", [], False, "has a CPU"),
+        (shared(), True, [None] * 4),
+        (shared(0, 1, 2, 3), False, [None] * 4),
+        (own_disks([], [], []), True, [A, B, C, A]),
+        (own_disks([3], [], [0, 1, 2]), False, [C, C, C, A]),
     ],
 )
-def test_a_plan_that_cannot_work_is_refused(ingest, hosts, has_state, cause):
-    with pytest.raises(InputError, match=cause):
-        plan(listening_at(ingest), HOSTS[0], hosts, has_state)
+def test_a_shard_stays_with_its_folder_unless_every_machine_has_it(machines, is_new, homes):
+    assert plan(listening_at("tcp://*:7000", shards=4), A, machines, is_new).homes == homes
+
+
+def test_on_a_cluster_of_one_machine_shards_stay_on_loopback():
+    planned = plan(listening_at("tcp://127.0.0.1:7000"), A, {A: shared()[A]}, is_new=True)
+    assert (planned.homes, planned.place(0, A)) == ([A], Place(0, None, "tcp://127.0.0.1:7000"))
+
+
+@pytest.mark.parametrize(
+    ("config", "machines", "is_new", "cause"),
+    [
+        (listening_at("tcp://127.0.0.1:7000"), shared(), True, f"{B} cannot reach endpoints.ingest"),
+        (listening_at("tcp://*:7000"), shared(), False, "has no shards"),
+        (listening_at("tcp://*:7000"), {}, True, "has a CPU"),
+        (listening_at("tcp://*:7000", shards=2), own_disks([0], [], []), False, "No live .*shard-1"),
+        (listening_at("tcp://*:7000", shards=2), own_disks([0], [1], [1]), False, f"{B} and {C} each"),
+    ],
+)
+def test_a_plan_that_cannot_work_is_refused(config, machines, is_new, cause):
+    with pytest.raises((InputError, OSError), match=cause):
+        plan(config, A, machines, is_new)
+
+
+def test_a_survey_finds_the_fronts_marker_and_the_shards(tmp_path):
+    (tmp_path / "shard-2").mkdir()
+    assert Storage.survey(tmp_path / "marker") == Storage(False, frozenset([2]))
+    (tmp_path / "marker").touch()
+    assert Storage.survey(tmp_path / "marker").shared
 
 
 def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch):
@@ -114,25 +139,20 @@ def test_no_node_imports_ray_or_keeps_a_pool_of_threads(pipeline, site):
     assert {threads for note in notes for threads in note["threads"]} == {1}
 
 
-def test_a_shard_will_not_start_on_storage_that_is_not_the_fronts(tmp_path):
-    last_words = ShardRunner(tmp_path / "state" / "ray-0.json").run(Place(0, None, "tcp://127.0.0.1:7000"))
-    assert "does not share" in last_words
-    assert not (tmp_path / "state").exists()
-
-
 def test_a_shard_that_cannot_start_says_why(tmp_path):
-    config = replace(listening_at("tcp://127.0.0.1:7000"), state_dir=str(tmp_path), shards=1)
-    freeze_config(config, tmp_path / "ray-0.json")
-    last_words = ShardRunner(tmp_path / "ray-0.json").run(Place(1, None, config.endpoints.ingest))
-    assert last_words.startswith("There is no shard 1.")
+    config = listening_at("tcp://127.0.0.1:7000", state_dir=str(tmp_path), shards=1)
+    runner, place = ShardRunner(config), Place(1, None, config.endpoints.ingest)
+    assert runner.run(place).startswith("This machine has no ")
+    (tmp_path / "shard-1").mkdir()  # which would fail, had the shard begun again from nothing
+    assert runner.run(place).startswith("There is no shard 1.")
 
 
 def test_a_replacement_waits_for_the_earlier_copy_and_carries_on_at_its_own_address(pipeline, capfd):
     idle = pipeline(start=False, top="shards = 1", extra='[security]\nkeys = "keys"')
     idle.command("keygen")
-    config, frozen = idle.config, idle.folder / "ray-0.json"
-    freeze_config(config, frozen)
-    first, second = ShardRunner(frozen), ShardRunner(frozen)
+    (idle.folder / "state" / "shard-0").mkdir(parents=True)
+    config = idle.config
+    first, second = ShardRunner(config), ShardRunner(config)
     front = subprocess.Popen([sys.executable, "-m", "nodes", "run", idle.path, "--front-only"])
     with ThreadPoolExecutor() as threads:
         try:
