@@ -45,6 +45,7 @@ CPU, RECEIVED, SENT, WRITTEN, KEPT = range(5)
 FLEETS = (100, 1_000, 10_000, 100_000)
 HEADROOM = 0.5  # the share of a core that a process is planned to use
 LINK = 1e9 / 8  # bytes a second
+_SETTLE = 8.0  # seconds in which the last checkpoints and saves are made
 
 
 @dataclass
@@ -100,8 +101,9 @@ def measure(shape: Shape, seconds: float) -> tuple[list[Phase], dict[str, int]]:
                 )
                 return Phase({role: after[role] - before[role] for role in pids}, took, *counts)
 
-            idle = phase(lambda: time.sleep(seconds / 2))
-            driver.throughput(2)  # so that all code is loaded, and every sensor known
+            driver.throughput(seconds / 2)  # so that all code is loaded, and every sensor known
+            time.sleep(_SETTLE)
+            idle = phase(lambda: time.sleep(seconds / 3))
             phases = [phase(lambda on=on: driver.throughput(seconds, labels=on)) for on in (False, True)]
             return [idle, *phases], {role: resident_bytes(pid) for role, pid in pids.items()}
 
@@ -143,16 +145,19 @@ def print_projection(costs: Costs, shape: Shape, labelled: float) -> None:
         shards = math.ceil(max(load[role][CPU] for role in ONE_A_SHARD) / HEADROOM)
         workers = math.ceil(load["worker"][CPU] / HEADROOM / shards)
         total = sum(load.values())
+        fixed = sum(costs.second[role][CPU] for role in ("worker", *ONE_A_SHARD))
         figures = (
-            f"{total[CPU] + shards * sum(cost[CPU] for cost in costs.second.values()):.1f}",
+            f"{total[CPU] + shards * fixed:.1f}",
             f"{load['learner'][CPU]:.0%}",
             f"{load['ingest'][RECEIVED] * 8 / 1e6:,.1f}",
+            f"{total[WRITTEN] / 1e6:,.0f}",
             f"{total[KEPT] * 86400 / 1e9:,.0f}",
         )
         rows.append([f"{sensors:,}", f"{shards} x {workers}", *figures])
     print(f"\nA projection, with {100 * labelled:g}% of windows labelled:")
-    print_table(("sensors", "shards x workers", "busy cores", "learner", "Mbit/s in", "GB a day"), rows, "")
-    limits = [(1 / a_sensor[role][CPU], role) for role in ("worker", *ONE_A_SHARD, "learner")]
+    header = "sensors", "shards x workers", "busy cores", "learner", "Mbit/s in", "MB/s written", "GB a day"
+    print_table(header, rows, "")
+    limits = [(1 / a_sensor[role][CPU], role) for role in ROLES if a_sensor[role][CPU]]
     print("\nSensors that would fill one core:")
     print_table(
         ("role", "sensors"), ([role, f"{float(f'{most:.2g}'):,.0f}"] for most, role in sorted(limits))
@@ -162,7 +167,7 @@ def print_projection(costs: Costs, shape: Shape, labelled: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seconds", type=float, default=10.0, help="of each load")
+    parser.add_argument("--seconds", type=float, default=15.0, help="of each load")
     parser.add_argument(
         "--labelled", type=float, default=0.01, help="the share of windows, in the projection"
     )
