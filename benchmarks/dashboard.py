@@ -1,15 +1,17 @@
 """What an open dashboard costs the pipeline's throughput.
 
-    python -m benchmarks.dashboard [--sensors 1000] [--views fleet] [--rounds 5]
+    python -m benchmarks.dashboard [--sensors 1000] [--views fleet] [--rounds 30]
 
-The pipeline is driven flat out, in turn with no page open and with a view open in Chromium. The
-browser shares the pipeline's cores and draws without a GPU, which is the worst case. The timed
-runs have no labels, because the pauses in which the model is saved would swamp the difference.
+The pipeline is driven flat out without a pause, while a view in Chromium is in turn shown and
+hidden. A hidden page asks for nothing. The browser shares the pipeline's cores and draws without a
+GPU, which is the worst case. The timed part has no labels, as saving the model would swamp it.
 """
 
 import argparse
 import os
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +22,18 @@ from benchmarks.rig import running
 from nodes.overview import fetch_status
 
 TARGET = 0.10
-_SETTLING = 0.3  # seconds, for the browser to finish loading or dropping a page
+TURN = 3.0  # seconds; a page asks afresh whenever it is shown, so short turns overstate the cost
 VIEWS = {  # the address, and something that is there once the view has been drawn
     "fleet": ("fleet", ".timeline"),
     "sensor": ("sensor?name=sensor-0", ".scope canvas"),
     "model": ("model", ".matrix"),
 }
+
+# A headless browser has no tabs to switch between.
+_SET_HIDDEN = """value => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+}"""
 
 
 def cpu_seconds(pid):
@@ -33,51 +41,68 @@ def cpu_seconds(pid):
     return (int(stat[11]) + int(stat[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def open_hidden(browser, config, view):
+    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page.goto(f"http://{config.endpoints.http}/#/{VIEWS[view][0]}")
+    page.wait_for_selector(VIEWS[view][1])
+    page.evaluate(_SET_HIDDEN, True)
+    return page
+
+
+def measure(driver, browser, views, rounds):
+    """For each view, rows of: the rate while hidden, the cost, and the node's and the browser's CPU share."""
+    pages, tools = (
+        {view: open_hidden(browser, driver.config, view) for view in views},
+        browser.new_browser_cdp_session(),
+    )
+    server = next(node["pid"] for node in fetch_status(driver.config)["nodes"] if node["role"] == "dashboard")
+
+    def totals():
+        drawing = sum(
+            process["cpuTime"] for process in tools.send("SystemInfo.getProcessInfo")["processInfo"]
+        )
+        return np.array([time.perf_counter(), driver.heard, cpu_seconds(server), drawing])
+
+    def turn(page, hidden):
+        before = totals()
+        page.evaluate(_SET_HIDDEN, hidden)
+        time.sleep(TURN - 0.1)
+        page.evaluate(_SET_HIDDEN, True)
+        seconds, *amounts = totals() - before
+        return np.array(amounts) / seconds
+
+    rows = {view: [] for view in views}
+    with ThreadPoolExecutor(1) as background:
+        load = background.submit(driver.throughput, TURN * (2.1 * rounds * len(views) + 3), labels=False)
+        time.sleep(TURN)
+        before = turn(pages[views[0]], hidden=True)[0]
+        for view in views * rounds:
+            (shown, *shares), after = turn(pages[view], hidden=False), turn(pages[view], hidden=True)[0]
+            rows[view].append((after, 1 - 2 * shown / (before + after), *shares))
+            before = after
+        assert not load.done(), "The load ended before the last turn."
+        load.result()
+    return {view: np.array(rows[view]) for view in views}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--sensors", type=int, default=Shape.sensors)
     parser.add_argument("--views", nargs="+", choices=VIEWS, default=list(VIEWS))
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--seconds", type=float, default=4.0, help="of each run")
+    parser.add_argument("--rounds", type=int, default=10)
     args = parser.parse_args()
     with running(Shape(sensors=args.sensors)) as driver, sync_playwright() as playwright:
+        while not driver.throughput(1).learnt:  # so that the model view has scores to show
+            pass
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, tools = (
-            browser.new_page(viewport={"width": 1440, "height": 900}),
-            browser.new_browser_cdp_session(),
-        )
-        server = next(n["pid"] for n in fetch_status(driver.config)["nodes"] if n["role"] == "dashboard")
-
-        def used():
-            processes = tools.send("SystemInfo.getProcessInfo")["processInfo"]
-            return np.array([cpu_seconds(server), sum(process["cpuTime"] for process in processes)])
-
-        def measure(view):
-            """Windows a second, and the shares of one core that the node and the browser took."""
-            page.goto("about:blank")
-            if view:
-                page.goto(f"http://{driver.config.endpoints.http}/#/{VIEWS[view][0]}")
-                page.wait_for_selector(VIEWS[view][1])
-            driver.throughput(_SETTLING, labels=False)
-            before, run = used(), driver.throughput(args.seconds, labels=False)
-            return run.rate, *(used() - before) / run.seconds
-
-        driver.throughput(args.seconds)  # with labels, so that the model view has scores to show
-        closed, runs = [measure(None)[0]], {view: [] for view in args.views}
-        for view in args.views * args.rounds:
-            rate, *shares = measure(view)
-            closed.append(measure(None)[0])
-            runs[view].append((1 - rate / np.mean(closed[-2:]), *shares))
-
-    least, typical, most = np.quantile(closed, [0, 0.5, 1])
-    print(f"{args.sensors:,} sensors, closed: {typical:,.0f} windows/s ({least:,.0f} to {most:,.0f})")
-    for view, rows in runs.items():
-        (cost, node, drawing), costs = np.median(rows, axis=0), [row[0] for row in rows]
+        results = measure(driver, browser, args.views, args.rounds)
+    for view, rows in {**results, "all": np.concatenate(list(results.values()))}.items():
+        (rate, cost, node, drawing), error = rows.mean(axis=0), rows[:, 1].std(ddof=1) / len(rows) ** 0.5
         print(
-            f"{view:<7} costs {cost:5.1%} ({min(costs):.1%} to {max(costs):.1%}); "
+            f"{view:<7} costs {cost:5.1%} ± {error:.1%} of {rate:,.0f} windows/s; "
             f"of one core, the node takes {node:.1%} and the browser {drawing:.1%}"
         )
-    return any(np.median(rows, axis=0)[0] >= TARGET for rows in runs.values())
+    return any(rows[:, 1].mean() >= TARGET for rows in results.values())
 
 
 if __name__ == "__main__":

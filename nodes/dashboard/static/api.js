@@ -1,6 +1,14 @@
 // Talks to the JSON API, and polls it only while somebody can see the page.
 
 const PATIENCE_MS = 20_000;
+const SLOWER_UNDER_LOAD = 3;
+
+let slowness = 1;
+
+/** A pipeline that is behind needs its processor more than the page does, which may run on the same one. */
+export function makeWay(behind) {
+  slowness = behind ? SLOWER_UNDER_LOAD : 1;
+}
 
 /** It has no status if no answer came. */
 export class ApiError extends Error {
@@ -56,7 +64,7 @@ export function poll({ signal, every, load, show, fail }) {
       if (!signal.aborted) fail?.(error);
     } finally {
       busy = false;
-      timer = setTimeout(round, hurry ? 0 : every);
+      timer = setTimeout(round, hurry ? 0 : every * slowness);
     }
   }
   document.addEventListener("visibilitychange", round, { signal });

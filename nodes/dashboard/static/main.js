@@ -1,6 +1,6 @@
 // Signs in, keeps the overview fresh, and shows the view that the address names.
 
-import { get, poll, useToken } from "./api.js";
+import { get, makeWay, poll, useToken } from "./api.js";
 import { setClasses } from "./classes.js";
 import { ask } from "./dialogs.js";
 import { h, render } from "./dom.js";
@@ -21,6 +21,7 @@ const VIEWS = {
   events: eventsView,
   model: modelView,
 };
+const BEHIND_AT = 5; // batches that wait for the workers
 const RATE_OVER = 5; // overviews
 
 const root = document.getElementById("view");
@@ -47,6 +48,7 @@ function show([{ access }, overview]) {
   app.overview = overview;
   document.body.dataset.access = access;
   setClasses(overview.classes);
+  makeWay(overview.status?.ok && overview.status.batches_waiting > BEHIND_AT);
   measureRate(overview);
   showConnection(overview);
   if (!place) {
