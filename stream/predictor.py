@@ -68,7 +68,7 @@ class Predictor:
         """The terms of the evidence, then the probabilities, the novelty and the likeliest classes."""
         index, points = self.exemplars.index, features @ self.exemplars.lens
         scores = np.ascontiguousarray(self.network.scores(features), np.float32)
-        exemplars = index.norms, index.owners, index.edges
+        exemplars = index.norms, index.owners, index.edges, index.taught
         return weigh(scores, points, points @ index.points, owners, *exemplars, self.weights, self.limit)
 
 

@@ -20,7 +20,9 @@ MOST_BALANCE = 2.0  # a few windows of a rare class must not set the weights for
 SHARPNESS = (0.05, 10.0)
 KNOWN_SHARE = 0.975
 STRANGENESS_KEPT = 1024
-FIRST_LIMIT = 8.0
+FIRST_LIMIT, LEAST_LIMIT = 8.0, 0.02
+RUN_WORTH = 1.5  # independent windows in a lesson's first eight of one sensor and class
+SURPRISE = 3.0  # nats; a label that is more unexpected may well be wrong, and pulls no harder
 
 
 @storable
@@ -73,22 +75,37 @@ class Belief:
 @dataclass(eq=False)
 class Calibration:
     blend: Belief = field(default_factory=lambda: Belief.of(FIRST_WEIGHTS, FIRST_DOUBTS))
-    sharpness: Belief = field(default_factory=lambda: Belief.of((1.0,), (0.5,)))
+    sharpness: Belief = field(default_factory=lambda: Belief.of((1.0,), (0.25,)))
     strangeness: Float32 = field(default_factory=lambda: np.zeros(0, np.float32))  # of the newest windows
+    rehearsed: int = 0  # the oldest of those, which came from a rehearsal and give way to real ones
 
+    @property
     def weights(self) -> Float32:
         return (self.blend.mean * self.sharpness.mean.clip(*SHARPNESS)).astype(np.float32)
 
+    @property
     def limit(self) -> float:
         """The strangeness above which a window is unknown. Few windows give a lenient one."""
         if not (count := len(self.strangeness)):
             return FIRST_LIMIT
-        return max(1.0, float(np.quantile(self.strangeness, KNOWN_SHARE))) * (1 + 16 / count)
+        return max(LEAST_LIMIT, float(np.quantile(self.strangeness, KNOWN_SHARE))) * (1 + 12 / count)
+
+    def change_space(self) -> None:
+        """Distances will have a new scale. The terms are ratios, so their weights still hold."""
+        self.strangeness, self.rehearsed = self.strangeness[:0], 0
 
     def learn(
-        self, terms: Float32, strangeness: Float32, targets: Integers, worth: Float64, balance: Float64
+        self, terms: Float32, strangeness: Float32, targets: Integers, owners: Integers, balance: Float64
     ) -> None:
-        """`worth` is how much of an independent window each row is. `balance` evens out the classes."""
-        self.strangeness = np.concatenate([self.strangeness, strangeness])[-STRANGENESS_KEPT:]
-        self.sharpness.learn((terms @ self.blend.mean.astype(np.float32))[..., None], targets, worth)
-        self.blend.learn(terms, targets, worth * np.minimum(balance, MOST_BALANCE))
+        """From one lesson's rows. `balance` has the weight that evens out each class."""
+        replaced = min(self.rehearsed, len(strangeness))
+        self.strangeness = np.concatenate([self.strangeness[replaced:], strangeness])[-STRANGENESS_KEPT:]
+        self.rehearsed -= replaced
+        # Windows of one sensor and class are much alike, so many of them say little more than a few.
+        _, runs, lengths = np.unique(owners ^ targets, return_inverse=True, return_counts=True)
+        worth = RUN_WORTH / np.sqrt(8 * np.maximum(lengths, 8))[runs]
+        logits = terms @ self.blend.mean.astype(np.float32)
+        surprise = logits.max(axis=1) - logits[np.arange(len(targets)), targets]
+        worth *= SURPRISE / np.maximum(surprise, SURPRISE)
+        self.sharpness.learn(logits[..., None], targets, worth)
+        self.blend.learn(terms, targets, worth * np.minimum(balance, MOST_BALANCE)[targets])

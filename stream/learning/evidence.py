@@ -14,12 +14,23 @@ from stream.arrays import Float32, Integers
     CLOSENESS,  # the square of the inverse of that ratio
     OWN_CLOSENESS,  # the same, among this sensor's own exemplars
     OWN_COUNT,  # the log of how many. A head leans towards the classes that a sensor has taught it
-    COUNT,  # the log of the class's exemplars. With more of them, one is near by chance
+    COUNT,  # the same, over all sensors
 ) = range(TERMS := 6)
 FARTHEST = 2.0  # past this log ratio, distances say no more
+OWN_STRICTNESS = 0.2
 _FAR = np.float32(1e30)
 _FAR_BITS = _FAR.view(np.int32)
 _NEAR = np.float32(1e-2)  # squared distances below this are rounding
+
+
+@njit(inline="always")
+def _strangeness(terms: Float32, distances: Float32) -> float:
+    """How far a window is from its chosen class: from any exemplar, and from its sensor's own.
+
+    The better a sensor knows the class, the closer the window should be. A head's doubt adds to it.
+    """
+    distance = np.sqrt(distances[0] * distances[1]) if terms[OWN_COUNT] else distances[0]
+    return float(distance * np.exp(OWN_STRICTNESS * terms[OWN_COUNT] + 1 - min(max(terms[SCORE], 0), 1)))
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -31,16 +42,17 @@ def weigh(
     norms: Float32,
     owners: Integers,
     edges: Integers,
+    taught: Float32,
     weights: Float32,
     limit: float,
 ) -> tuple[Float32, Float32, Float32, Integers]:
     """The terms, (windows, classes, TERMS), then the probabilities, the novelty and the choices.
 
-    `products` is (windows, exemplars): each window's point times each exemplar's. `norms`, `owners` and
-    `edges` are an `Index`'s.
+    `products` is (windows, exemplars): each window's point times each exemplar's. `norms`, `owners`,
+    `edges` and `taught` are an `Index`'s.
     """
     windows, classes = scores.shape
-    if len(edges) != classes + 1 or len(weights) != TERMS or len(sensors) != windows:
+    if len(taught) != classes or len(weights) != TERMS or len(sensors) != windows:
         raise ValueError("the head and the exemplars do not fit together")
     terms = np.empty((windows, classes, TERMS), np.float32)
     odds = np.empty((windows, classes), np.float32)
@@ -69,13 +81,13 @@ def weigh(
             terms[row, target, NEARNESS] = np.log(ratio) if ratio > np.exp(-FARTHEST) else -FARTHEST
             terms[row, target, CLOSENESS] = ratio * ratio
             terms[row, target, OWN_CLOSENESS] = own_ratio * own_ratio if own_ratio > 1e-3 else 0
-            terms[row, target, COUNT] = np.log(np.float32(1 + edges[target + 1] - edges[target]))
+            terms[row, target, COUNT] = taught[target]
             odds[row, target] = 0
             for term in range(TERMS):
                 odds[row, target] += weights[term] * terms[row, target, term]
             if odds[row, target] > odds[row, choice]:
                 choice = target
-        choices[row], novelty[row] = choice, least[choice, 0] / limit
+        choices[row], novelty[row] = choice, _strangeness(terms[row, choice], least[choice]) / limit
         top, total = odds[row, choice], np.float32(0)
         sureness = np.float32(1 / max(novelty[row], 1))  # of an unknown window, there is little to be sure
         for target in range(classes):

@@ -1,32 +1,30 @@
 """What each class has looked like, and on which sensor.
 
-An exemplar is the mean of a few consecutive taught windows, seen through a lens: a projection that
-shrinks whatever varies from one window of a class to the next. A head learns what all sensors have
-in common. Exemplars remember what is particular to one, and tell how far a window is from all of it.
+An exemplar is the mean of a few consecutive taught windows, seen through the lens. A head learns what
+all sensors have in common. Exemplars remember what is particular to one, and tell how far a window
+is from all of it.
 
 They are kept in pages, and a lesson changes only the last, so a new version ships little.
 """
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream.arrays import Float32, Float64, Integers
+from stream import limits
+from stream.arrays import Float32, Integers
 from stream.learning.store import fair_share
 from stream.state import storable
 
-AXES, COMPONENTS = 48, 96
-SHRINKAGE = 1.5  # of a feature's mean scatter
-PAIR_GAP = 3  # windows nearer than this overlap too much to show the scatter
-SAMPLE_ROWS = 1536
-ADJ = 0.75
 WINDOWS = 8  # in one exemplar
+TRAINING_EXEMPLARS = 512
 MOST, PAGE = 2048, 128
 NOBODY = 0  # owns training windows, and those from before a sensor drifted
+STRANGER = -1  # owns nothing
 TARGET, OWNER, COUNT, SERIAL = range(4)
 _FARTHEST = 6e4  # fits float16
 
@@ -38,33 +36,9 @@ def owner_of(sensor: str) -> int:
     return int.from_bytes(digest) + 1
 
 
-def fit_lens(features: Float32, targets: Integers, weights: Float64, rng: np.random.Generator) -> Float32:
-    """(features, axes). Through it, a window's mean squared distance from its exemplar is near 1."""
-    roots = np.sqrt(weights / weights.mean(), dtype=np.float32)[:, None]
-    rows = rng.permutation(len(features))[: SAMPLE_ROWS // 2]
-    sample = features[rows] * roots[rows]
-    basis = rng.standard_normal((features.shape[1], min(COMPONENTS, features.shape[1])), dtype=np.float32)
-    for _ in range(2):  # subspace iteration; random directions fill the places that few rows leave open
-        basis = np.linalg.qr(sample.T @ (sample @ basis) + np.float32(1e-3) * basis)[0]
-    components = features @ basis
-    # In a recording, a class comes in stretches. Shuffled windows have to be put together first.
-    in_stretches = np.mean(targets[1:] == targets[:-1]) > ADJ if len(targets) > 1 else False
-    order = np.arange(len(targets)) if in_stretches else np.argsort(targets, kind="stable")
-    gap = PAIR_GAP if len(order) > 4 * PAIR_GAP * (targets.max() + 1) else 1
-    earlier, later = order[:-gap], order[gap:]
-    changes = (components[later] - components[earlier]) * roots[later]
-    total, scatter = _moments(components * roots), _moments(changes[targets[earlier] == targets[later]]) / 2
-    # With one window a class there is no scatter yet, and the total has to set the scale.
-    scatter += 1e-3 * total + 1e-9 * np.eye(len(total))
-    noise = SHRINKAGE * np.trace(scatter) / features.shape[1]
-    whiten = np.linalg.inv(np.linalg.cholesky(scatter + noise * np.eye(len(total))))
-    axes = whiten.T @ np.linalg.eigh(whiten @ total @ whiten.T)[1][:, -AXES:]
-    return basis @ (axes / np.sqrt((scatter @ axes * axes).sum())).astype(np.float32)
-
-
-def _moments(rows: Float32) -> Float64:
-    exact = rows.astype(np.float64)
-    return exact.T @ exact / max(len(rows), 1)
+def exemplar_size(owners: Integers) -> int:
+    """The windows in each exemplar. A small training set has room to keep every one apart."""
+    return WINDOWS if np.any(owners != NOBODY) else min(WINDOWS, -(-len(owners) // TRAINING_EXEMPLARS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +49,7 @@ class Index:
     norms: Float32  # squared
     owners: Integers
     edges: Integers  # where each class starts, and where the last ends
+    taught: Float32  # the log of 1 + each class's exemplars that a sensor owns
 
 
 @storable
@@ -89,13 +64,17 @@ class Exemplars:
         for points, tags in zip(self.points, self.tags, strict=True):
             if points.shape != (len(tags), self.lens.shape[1]) or tags.shape[1:] != (4,):
                 raise ValueError("the exemplars' arrays do not fit together")
+            if tags.dtype != np.int64 or tags[:, TARGET].max() >= limits.CLASSES:
+                raise ValueError("an exemplar has no valid class")
 
     @cached_property
     def index(self) -> Index:
         points, tags = self._joined()
         order = np.argsort(tags[:, TARGET], kind="stable")
         points, edges = points[order], np.r_[0, np.bincount(tags[:, TARGET]).cumsum()]
-        return Index(np.ascontiguousarray(points.T), np.square(points).sum(axis=1), tags[order, OWNER], edges)
+        taught = np.log1p(np.bincount(tags[:, TARGET], tags[:, OWNER] != NOBODY), dtype=np.float32)
+        norms = np.square(points).sum(axis=1)
+        return Index(np.ascontiguousarray(points.T), norms, tags[order, OWNER], edges, taught)
 
     def counts(self, targets: Integers, owners: Integers) -> Integers:
         """For each pair, the exemplars of that class which that sensor has."""
@@ -104,7 +83,7 @@ class Exemplars:
         return pairs.searchsorted(owners ^ targets, "right") - pairs.searchsorted(owners ^ targets)
 
     def plus(
-        self, features: Float32, targets: Integers, owners: Sequence[int], most: int = WINDOWS
+        self, features: Float32, targets: Integers, owners: Integers, most: int = WINDOWS
     ) -> "Exemplars":
         """With these windows too. Each joins its sensor's newest exemplar, if that has its class and room."""
         points, tags = self._joined()
@@ -112,7 +91,7 @@ class Exemplars:
         settled, serial = len(tags) - len(rows), rows[-1][SERIAL] if rows else 0
         newest = {row[OWNER]: place for place, row in enumerate(rows)}
         places = []
-        for target, owner in zip(targets.tolist(), owners, strict=True):
+        for target, owner in zip(targets.tolist(), owners.tolist(), strict=True):
             place = newest.get(owner)
             if place is None or rows[place][TARGET] != target or rows[place][COUNT] >= most:
                 place = newest[owner] = len(rows)
@@ -144,5 +123,5 @@ class Exemplars:
         )
 
 
-def _paged(rows: NDArray[np.generic]) -> tuple:
+def _paged(rows: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     return tuple(rows[start : start + PAGE] for start in range(0, len(rows), PAGE))

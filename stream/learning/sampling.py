@@ -26,8 +26,7 @@ def thin_flood(targets: Integers, streamed: Booleans, counts: Float64) -> tuple[
     Neighbours in a stream say nearly the same, so a long lesson in a well-known class is sampled.
     """
     strides = (np.bincount(targets, minlength=len(counts)) // FLOOD).clip(1, LONGEST_STRIDE)
-    strides[len(counts) :] = 1
-    strides[: len(counts)][counts < WELL_KNOWN] = 1
+    strides[counts < WELL_KNOWN] = 1
     stands_for = np.where(streamed, strides[targets], 1)
     rows = np.flatnonzero(ranks_within(targets, np.arange(len(targets))) % stands_for == 0)
     return rows, stands_for[rows]
@@ -45,9 +44,8 @@ def hold_out(targets: Integers, sensors: Sequence[str]) -> Booleans:
     return np.where(spared[targets], stranger, age < (HELD_SHARE * counts).round()[targets])
 
 
-def evenly(rows: Integers, most: int, targets: Integers | None = None) -> Integers:
-    """About `most` of these rows, evenly spaced. With `targets`, no class is left out."""
-    stride = max(1, -(-len(rows) // most))
-    if targets is None:
-        return rows[::stride]
-    return rows[ranks_within(targets[rows], np.arange(len(rows))) % stride == 0]
+def evenly(rows: Integers, targets: Integers, most: int) -> Integers:
+    """About `most` of these rows, evenly spaced, and with no class left out."""
+    if len(rows) <= most:
+        return rows
+    return rows[ranks_within(targets[rows], np.arange(len(rows))) % -(-len(rows) // most) == 0]

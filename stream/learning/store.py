@@ -6,6 +6,7 @@ So a long run of one label, or one talkative sensor, never pushes the others out
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ UNPLACED = -1  # the segment of windows that came with no place in a stream
 MAX_WINDOWS = 8192
 MAX_BYTES = 2**27
 KEPT_SHARE = 7 / 8  # thinning copies the store, so it makes room for many lessons at once
+BLOCK_BYTES = 2**22  # saving and loading copy a block at a time
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -34,6 +36,14 @@ class Store:
     serials: list[int] = field(default_factory=list)  # each window's place among all that were ever added
     lessons: list[int] = field(default_factory=list)  # the serial of the first window that came with it
     added: int = 0
+
+    def __post_init__(self) -> None:
+        if {len(column) for column in self._columns} != {sum(map(len, self.blocks))}:
+            raise ValueError("the store's columns do not match its windows")
+
+    @property
+    def _columns(self) -> tuple[list[Any], ...]:
+        return self.targets, self.sensors, self.segments, self.indices, self.serials, self.lessons
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -53,7 +63,8 @@ class Store:
         return np.array([self.blocks[home][at] for home, at in zip(homes, rows - starts[homes], strict=True)])
 
     def add(self, windows: Float32, targets: Integers, keys: Sequence[Key]) -> None:
-        self.blocks.append(windows.copy())
+        size = _block_size(windows)
+        self.blocks += [windows[start : start + size].copy() for start in range(0, len(windows), size)]
         self.targets += targets.tolist()
         self.sensors += [key[0] for key in keys]
         self.segments += [int(key[1]) for key in keys]
@@ -74,11 +85,15 @@ class Store:
     def keep(self, wanted: Booleans) -> None:
         if wanted.all():
             return
-        parts = np.split(wanted, np.cumsum([len(block) for block in self.blocks[:-1]], dtype=int))
-        self.blocks = [np.concatenate([block[part] for block, part in zip(self.blocks, parts, strict=True)])]
-        kept = np.flatnonzero(wanted).tolist()
-        for column in (self.targets, self.sensors, self.segments, self.indices, self.serials, self.lessons):
-            column[:] = [column[row] for row in kept]  # type: ignore[assignment]
+        rows, size = np.flatnonzero(wanted), _block_size(self.blocks[0])
+        self.blocks = [self.take(rows[start : start + size]) for start in range(0, len(rows), size)]
+        kept = rows.tolist()
+        for column in self._columns:
+            column[:] = [column[row] for row in kept]
+
+
+def _block_size(windows: Float32) -> int:
+    return max(1, BLOCK_BYTES // int(windows[0].nbytes))
 
 
 def fair_share(targets: Integers, sensors: Integers, serials: Integers, capacity: int) -> Booleans:

@@ -13,6 +13,7 @@ from stream.models.ridge import Ridge
 from stream.models.rvfl_settings import RVFLSettings
 from stream.state import storable
 
+BLOCK_ROWS = 8192  # bounds the memory of a large fit
 RANDOM_WEIGHTS = 32 * 1440  # by default; a wide bank is so rich already that more nodes only cost time
 
 
@@ -87,8 +88,10 @@ class RVFLHead:
 
     def learn(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         assert self.layer and self.ridge, "fit comes first"
-        design = np.hstack([self.layer(features), features, np.ones((len(features), 1), np.float32)])
-        self.ridge.add(design, targets, weights, classes)
+        for start in range(0, len(features), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            design = np.hstack([self.layer(features[rows]), features[rows], np.ones_like(features[rows, :1])])
+            self.ridge.add(design, targets[rows], weights[rows], classes)
 
     def network(self) -> RVFLNetwork:
         assert self.layer and self.ridge, "fit comes first"

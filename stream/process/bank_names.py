@@ -27,6 +27,10 @@ def describe_bank(bank: Bank, channels: Sequence[str], rate: float | None) -> li
     return [feature for pool in zip(*neurons, strict=True) for feature in pool]
 
 
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,g}"
+
+
 def _describe_neuron(
     bank: Bank, group: int, lane: int, names: Sequence[str], rate: float | None
 ) -> list[Feature]:
@@ -38,12 +42,16 @@ def _describe_neuron(
     subject = "+".join(channels)
     if len(np.unique(lags)) <= 1:
         return [Feature(f"{subject} {what}", channels) for what in ("level", "offset", "extreme")]
+    if len(np.unique(lags)) == 2 and lags.max() == 1:
+        return [
+            Feature(f"{subject} {what}", channels) for what in ("rising time", "roughness", "steepest step")
+        ]
     cycles = np.linspace(0, 0.5, SPECTRUM_POINTS + 1)[1:] / np.diff(np.unique(lags)).min()
     waves = weights * np.exp(2j * np.pi * np.outer(cycles, lags))
     frequency = cycles[np.square(np.abs(waves @ (sources[:, None] == used))).sum(axis=1).argmax()] * (
         rate or 1
     )
-    near = f"near {frequency:.3g} Hz" if rate else f"at a period of {1 / frequency:.3g} samples"
+    near = f"near {_rounded(frequency)} Hz" if rate else f"at a period of {_rounded(1 / frequency)} samples"
     return [
         Feature(f"{subject} {what} {near}", channels, 1 / frequency)
         for what in ("activity", "energy", "peak")
