@@ -21,6 +21,7 @@ bench: .venv/.installed-test .venv-peers/.installed
 	$(BIN)/python -m benchmarks.kinds
 	$(BIN)/python -m benchmarks.signals
 	$(BIN)/python -m benchmarks.bridges
+	$(BIN)/python -m benchmarks.dashboard
 	$(BIN)/python -m benchmarks.interfaces
 
 $(BIN)/python:

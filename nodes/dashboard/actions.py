@@ -1,6 +1,5 @@
 """What an operator can change. Each goes through the `ingest` endpoint, as the commands do."""
 
-import math
 from typing import Annotated
 
 import msgspec
@@ -8,7 +7,7 @@ import msgspec
 from nodes.clients import command, open_publisher
 from nodes.config import Config
 from nodes.dashboard.forms import Duration, Form, Name, Time
-from nodes.queries.trace import open_label_across
+from nodes.queries.trace import running_label
 from nodes.reader import Reader
 from stream.errors import InputError
 from stream.wire.orders import Dismiss, Freeze, Order, Rename, Rollback
@@ -47,8 +46,8 @@ def label(config: Config, asked: NewLabel) -> dict[str, bool]:
     if asked.last is not None and asked.start is not None:
         raise InputError("Give either `start` or `last`.")
     with open_publisher(config, asked.sensor) as publisher:
-        if rest := _rest_of_open_label(config, asked):
-            publisher.label(*rest)
+        if running := _interrupted(config, asked):
+            publisher.label(running, asked.end)
         publisher.label(asked.label, asked.start, asked.end, last=asked.last)
         publisher.flush(_STORED_WITHIN)
     return {"stored": True}
@@ -70,15 +69,11 @@ def rename(config: Config, asked: NewName) -> dict[str, int]:
     return _order(config, Rename(asked.old, asked.new, asked.merge))
 
 
-def _rest_of_open_label(config: Config, asked: NewLabel) -> tuple[str, float, float | None] | None:
+def _interrupted(config: Config, asked: NewLabel) -> str | None:
     """A label with no end gives way to the next. Said again past the stretch, it survives a correction."""
     if asked.start is None or asked.end is None or asked.end <= asked.start:
         return None
-    source = Reader(config).source_of(asked.sensor)
-    if not (found := source.ask(open_label_across, asked.sensor, asked.start, asked.end)):
-        return None
-    name, until = found
-    return name, asked.end, None if until == math.inf else until
+    return Reader(config).source_of(asked.sensor).ask(running_label, asked.sensor, asked.start, asked.end)
 
 
 def _order(config: Config, order: Order) -> dict[str, int]:

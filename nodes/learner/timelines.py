@@ -32,7 +32,7 @@ class Timelines:
         loaded_from, timeline, stored = self._loaded.get((sensor, era)) or (None, Timeline(), set())
         if loaded_from is None or since < loaded_from:
             rows = self._learning.execute(
-                """SELECT start, end, label, open, known, given FROM spans
+                """SELECT start, end, label, known, given FROM spans
                    WHERE sensor = ?1 AND era = ?2 AND end >= ?3
                    AND (?4 IS NULL OR end < ?4) AND end <= ifnull(?4, 1e999) ORDER BY end""",
                 (sensor, era, since, loaded_from),
@@ -89,7 +89,7 @@ class Timelines:
         for span in [span for span in old.spans if span.start >= ended or span.end == math.inf]:
             old.spans.remove(span)
             if span.start < ended:
-                old.spans.append(span._replace(end=ended, open=False))
+                old.spans.append(span._replace(end=ended))
             endless = span.end == math.inf
             start = -math.inf if endless and span.start <= ended else span.start
             self._write(sensor, era, span.label, start, None if endless else span.end, -math.inf, span.given)
@@ -101,7 +101,7 @@ class Timelines:
             gone += [(sensor, era, span.end) for span in stored - spans]
             new += [(sensor, era, *span) for span in spans - stored]
         self._learning.execute_many("DELETE FROM spans WHERE sensor = ? AND era = ? AND end = ?", gone)
-        self._learning.execute_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?, ?)", new)
+        self._learning.execute_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, ?, ?)", new)
 
     def _write(
         self,

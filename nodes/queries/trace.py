@@ -58,15 +58,12 @@ def trace_of(
 
 
 @query
-def open_label_across(stores: Stores, sensor: str, start: float, end: float) -> tuple[str, float] | None:
-    """The class and the end of a label that spans this stretch, and was given no end of its own."""
+def running_label(stores: Stores, sensor: str, start: float, end: float) -> str | None:
+    """The class of a label that spans this stretch, and has no end yet."""
     if not (extent := _extent(stores, sensor, end, end - start)):
         return None
-    label: tuple[str, float] | None = stores.learning.execute(
-        """SELECT label, end FROM (SELECT * FROM spans WHERE sensor = ? AND era = ? AND end > ?
-                                   ORDER BY end LIMIT 1) WHERE open AND start <= ?""",
-        (sensor, extent[0], end, start),
-    ).fetchone()
+    query = "SELECT label FROM spans WHERE sensor = ? AND era = ? AND end = ? AND start <= ?"
+    label: str | None = stores.learning.value(query, sensor, extent[0], math.inf, start)
     return label
 
 

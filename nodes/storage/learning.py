@@ -44,8 +44,8 @@ class Learning(Database):
     FILE = "learning.db"
     SCHEMA = """
         CREATE TABLE progress (id INTEGER PRIMARY KEY, body BLOB);
-        CREATE TABLE spans (sensor TEXT, era INTEGER, start REAL, end REAL, label TEXT, open INTEGER,
-            known REAL, given REAL, PRIMARY KEY (sensor, era, end)) WITHOUT ROWID;
+        CREATE TABLE spans (sensor TEXT, era INTEGER, start REAL, end REAL, label TEXT, known REAL,
+            given REAL, PRIMARY KEY (sensor, era, end)) WITHOUT ROWID;
         CREATE TABLE backlog (sensor TEXT, era INTEGER, start REAL, end REAL);
         CREATE TABLE taught (block INTEGER PRIMARY KEY, sensor TEXT, era INTEGER, start REAL, labels BLOB,
             scored BLOB);

@@ -16,9 +16,8 @@ _START, _END = attrgetter("start"), attrgetter("end")
 
 class Span(NamedTuple):
     start: float
-    end: float
+    end: float  # infinite until the next label comes
     label: str
-    open: bool = False  # it was given no end, so the next label ends it
     known: float = -math.inf  # the time of the sensor's newest sample when the label came
     given: float = 0.0  # when it came, on the pipeline's clock
 
@@ -34,18 +33,17 @@ class Timeline:
     ) -> tuple[float, float]:
         """Label a stretch, or erase it with None. Returns the stretch in which anything may have changed."""
         spans = self.spans
-        is_open = end is None
         if end is None:
             following = bisect_right(spans, start, key=_START)
             end = spans[following].start if following < len(spans) else math.inf
         first, stop = bisect_right(spans, start, key=_END), bisect_left(spans, end, key=_START)
-        replacement = [] if label is None else [Span(start, end, label, is_open, known, given)]
+        replacement = [] if label is None else [Span(start, end, label, known, given)]
         changed_until = end
         if first < stop:
             head, tail = spans[first], spans[stop - 1]
             if head.start < start:
                 replacement.insert(0, head._replace(end=start))
-            if tail.end > end and tail.open and tail.start <= start:
+            if tail.end == math.inf and tail.start <= start and label is not None:
                 changed_until = tail.end
             elif tail.end > end:
                 replacement.append(tail._replace(start=end))
@@ -71,7 +69,7 @@ class Timeline:
         stop = bisect_right(self.spans, starts.max() + signal.duration, key=_START)
         labels: list[str | None] = [None]
         begins, ends = [-math.inf], [-math.inf]
-        for start, end, label, _, _, _ in self.spans[first:stop]:
+        for start, end, label, _, _ in self.spans[first:stop]:
             if label == labels[-1] and start <= ends[-1] + slack:
                 ends[-1] = end
             else:

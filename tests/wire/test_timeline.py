@@ -12,7 +12,7 @@ SIGNAL = SignalSettings(("x",), rate=1.0, window=WINDOW, hop=1)
 
 
 class Cells:
-    """Each cell holds None, or the write that it came from: (class, whether it has no end, serial number)."""
+    """Each cell holds None, or the write that it came from: (class, serial number)."""
 
     def __init__(self):
         self.cells = [None] * (CELLS + WINDOW)
@@ -21,11 +21,11 @@ class Cells:
         cells, here = self.cells, self.cells[start]
         later = range(start + 1, len(cells))
         next_label = next((at for at in later if cells[at] and cells[at] != cells[at - 1]), len(cells))
-        if here and here[1]:  # a label with no end runs until the next, which this is
+        if label and here and here == cells[-1] and next_label == len(cells):  # one with no end runs until the next, which this is
             for at in range(start, next_label):
                 cells[at] = None
         for at in range(start, end or next_label):
-            cells[at] = label and (label, end is None, serial)
+            cells[at] = label and (label, serial)
 
     def covering(self):
         labels = [{cell and cell[0] for cell in self.cells[at : at + WINDOW]} for at in range(CELLS)]
