@@ -40,8 +40,7 @@ def measure(launched: Launched, megabytes: float, kills: int, stack: ExitStack) 
 
     def recover(name: str) -> float:
         launched.wait_until_ready()
-        for _ in range(5):  # so that there is something to replay
-            go_round()
+        go_round()  # so that there is something to replay
         victim, began = descendants(launched.process.pid)[name], time.perf_counter()
         os.kill(victim, signal.SIGKILL)
         go_round()
@@ -56,8 +55,8 @@ def measure(launched: Launched, megabytes: float, kills: int, stack: ExitStack) 
     for size in (0, megabytes):
         while stored() < size:
             go_round()
-        seconds = [max(recover(name) for _ in range(kills)) for name in names]
-        print(f"{stored():6.0f} MB", *(f"{value:9.2f} s" for value in seconds), flush=True)
+        journal, seconds = stored(), [max(recover(name) for _ in range(kills)) for name in names]
+        print(f"{journal:6.0f} MB", *(f"{value:9.2f} s" for value in seconds), flush=True)
         slowest = max(slowest, *seconds)
     return slowest
 

@@ -20,7 +20,7 @@ from nodes.storage.folder import StateFolder
 from stream.client.sockets import Socket
 from stream.errors import InputError
 
-_RELOAD_EVERY = 0.25  # seconds
+_RELOAD_EVERY, _RELOAD_FOR_HANDSHAKE = 0.25, 0.01  # seconds
 _NOTHING = Grant("")
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class Gate:
         if self._keys:
             self._server = self._keys.server()
             self.handshakes.bind("inproc://zeromq.zap.01")
-            self.reload()
+            self._reload(0)
 
     def bind(self, socket: Socket, address: str, roles: Sequence[Role], max_bytes: int) -> Socket:
         """Admit keys that have any of `roles`."""
@@ -104,15 +104,16 @@ class Gate:
 
     def tend(self, ready: Container[object]) -> None:
         """Call it after each poll."""
-        self.reload()
+        self._reload(_RELOAD_EVERY)
         if self.handshakes in ready:
             self._answer_handshakes()
 
     def _answer_handshakes(self) -> None:
         while self.handshakes.poll(0):
             _, request, domain, host, _, mechanism, *credentials = self.handshakes.recv_multipart()
-            self.reload(at_once=True)  # a key made a moment ago works
             public = z85.encode(credentials[0]).decode() if mechanism == b"CURVE" else ""
+            # A client that is turned away does not try again, so a key made a moment ago must be found.
+            self._reload(_RELOAD_FOR_HANDSHAKE if public in self._grants else 0)
             grant = self._grants.get(public, _NOTHING)
             allowed = any(grant.has(role) for role in get_args(Role) if role in domain.decode())
             if not allowed and time.monotonic() - self._complained > 5:
@@ -123,10 +124,10 @@ class Gate:
             status = b"200" if allowed else b"400"
             self.handshakes.send_multipart([b"1.0", request, status, b"", public.encode(), b""])
 
-    def reload(self, at_once: bool = False) -> None:
+    def _reload(self, unless_within: float) -> None:
         """Pick up new and revoked keys."""
         now = time.monotonic()
-        if not self._keys or now - self._reloaded < (0.01 if at_once else _RELOAD_EVERY):
+        if not self._keys or now - self._reloaded < unless_within:
             return
         self._reloaded = now
         if (fingerprint := self._keys.fingerprint()) != self._fingerprint:

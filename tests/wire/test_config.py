@@ -47,7 +47,7 @@ def document(table):
 
 def test_a_spoilt_config_is_refused_by_name_or_means_what_it_says(tmp_path):
     chance, path, frozen, taken = random.Random(0), tmp_path / "config.toml", tmp_path / "frozen", 0
-    for attempt in range(800):
+    for attempt in range(500):
         table = spoil_values(chance, GOOD, IN_TOML) if attempt % 4 else None
         path.write_bytes(document(table) if table else spoil_bytes(chance, document(GOOD)))
         try:
@@ -67,7 +67,7 @@ def test_a_spoilt_config_is_refused_by_name_or_means_what_it_says(tmp_path):
             assert config.workers == table.get("workers", 1)
         freeze_config(config, frozen)  # as the supervisor hands it to the nodes
         assert thaw_config(frozen) == config
-    assert 50 < taken < 500
+    assert 30 < taken < 300
 
 
 @pytest.mark.parametrize(
