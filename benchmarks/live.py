@@ -3,10 +3,11 @@
 A data set is a .npz with `x` (samples, channels), `classes`, and for each sample `y` (-1 if unlabelled),
 `segment` and `group` (its subject, session or load). It is cut into spells of up to eight windows that
 share no sample with another spell. Each is predicted before its label, if any, is taught. A subject's
-spells are shuffled, so that the last label says nothing about the next.
+spells are shuffled, so that the last label says nothing about the next. In a fleet, the subjects take
+turns instead, each in time order, and a label comes four spells late.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ SETS = {  # window and hop
 SPELL = 8
 TRAINED, LABELLED = 0.4, 0.25  # shares of the subjects, and of the others' spells
 MOST_TRAINED, MOST_LIVE = 500, 1200  # spells
+FLEET_DELAY = 4  # spells
 
 
 class Spell(NamedTuple):
@@ -54,22 +56,36 @@ def spells_by_subject(path):
     return list(found.values())
 
 
-def live_error(model, path, seed):
-    """The mean over classes of the share of live windows that are wrong."""
+def live_spells(model, path, seed, fleet=False, untaught=None):
+    """Fit the model, then yield each live spell before it is taught. The class `untaught` never is."""
     rng = np.random.default_rng(seed)
 
-    def shuffled(items):
-        return [items[at] for at in rng.permutation(len(items))]
+    def some(items, most=None, in_order=False):
+        chosen = rng.permutation(len(items))[:most]
+        return [items[at] for at in (np.sort(chosen) if in_order else chosen)]
 
-    subjects = shuffled(spells_by_subject(path))
+    subjects = some(spells_by_subject(path))
     met = max(1, round(TRAINED * len(subjects)))
-    training = shuffled([spell for spells in subjects[:met] for spell in spells])[:MOST_TRAINED]
+    training = some([spell for spells in subjects[:met] for spell in spells], MOST_TRAINED)
+    training = [spell for spell in training if spell.label != untaught]
     labels = [label for spell in training for label in spell.labels]
     model.fit(np.concatenate([spell.windows for spell in training]), labels)
+    turns = [
+        (turn if fleet else 0, spell, rng.random() < LABELLED and spell.label != untaught)
+        for spells in subjects[met:]
+        for turn, spell in enumerate(some(spells, MOST_LIVE // (len(subjects) - met), fleet))
+    ]
+    waiting = defaultdict(lambda: deque([None] * (FLEET_DELAY if fleet else 0)))
+    for _, spell, labelled in sorted(turns, key=lambda turn: turn[0]):
+        yield spell
+        waiting[spell.sensor].append(spell if labelled else None)
+        if due := waiting[spell.sensor].popleft():
+            model.partial_fit(due.windows, due.labels, sensor=due.sensor)
+
+
+def live_error(model, path, seed, fleet=False):
+    """The mean over classes of the share of live windows that are wrong."""
     wrong = defaultdict(list)
-    for spells in subjects[met:]:
-        for spell in shuffled(spells)[: MOST_LIVE // (len(subjects) - met)]:
-            wrong[spell.label].extend(model.predict(spell.windows, sensor=spell.sensor) != spell.label)
-            if rng.random() < LABELLED:
-                model.partial_fit(spell.windows, spell.labels, sensor=spell.sensor)
+    for spell in live_spells(model, path, seed, fleet):
+        wrong[spell.label].extend(model.predict(spell.windows, sensor=spell.sensor) != spell.label)
     return float(np.mean([np.mean(flags) for flags in wrong.values()]))

@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numba.core.errors import TypingError
 
 from stream.arrays import Booleans, Float32, Float64, Integers
 from stream.learning.calibration import Calibration
@@ -62,7 +63,10 @@ class Model:
         if self.labels:
             predictor = self.predictor()
             assert predictor
-            verdicts = predictor.judge_windows(self.store.blocks[0][:1], "")
+            try:
+                verdicts = predictor.judge_windows(self.store.blocks[0][:1], "")
+            except TypingError:
+                raise ValueError("an array has the wrong number of axes") from None
             if not np.isfinite(verdicts.probabilities).all():
                 raise ValueError("its weights are not finite")
 

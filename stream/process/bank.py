@@ -39,7 +39,8 @@ class Bank:
             and self.levels.shape == (len(self.groups), 2, LANES)
             and self.weights.dtype == self.levels.dtype == self.scales.dtype == np.float32
             and self.taps.dtype == self.groups.dtype == np.int64
-            and self.scales.shape[1:] == (2,)
+            and self.scales.shape[1:] == self.taps.shape[1:] == (2,)
+            and self.groups.ndim == 2
             and np.array_equal(np.r_[first, len(self.taps)], np.r_[0, last])
             and min(counts.min(), (last - first).min()) > 0
             and 0 <= channels.min() <= channels.max() < len(self.scales)

@@ -119,16 +119,21 @@ def pool_runs(
         longest = max(longest, runs[run, 1])
     signal = np.zeros((len(scales), length + (longest - 1) * hop + STRIDE), np.float32)
     offsets = np.empty(len(taps), np.int64)
-    for tap in range(len(taps)):
-        offsets[tap] = taps[tap, 0] * signal.shape[1] + taps[tap, 1]
+    unpooled = np.empty(len(scales), np.int64)  # the first sample of each channel that a new pane needs
+    unpooled[:] = length
+    for number in range(len(groups)):
+        for tap in range(groups[number, 0], groups[number, 1]):
+            channel, lag = taps[tap, 0], taps[tap, 1]
+            offsets[tap] = channel * signal.shape[1] + lag
+            unpooled[channel] = min(unpooled[channel], max(groups[number, 2] - hop, 0) + lag)
     neurons, row = len(groups) * LANES, 0
     for run in range(len(runs)):
         origin, windows, slot, seen = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
         for channel in range(len(scales)):
             centre, gain, source = scales[channel, 0], scales[channel, 1], origin + channel * steps[0]
-            for position in range(length + (windows - 1) * hop):
+            for position in range(unpooled[channel] if seen else 0, length + (windows - 1) * hop):
                 value = (samples[np.uintp(source + position * steps[1])] - centre) * gain
-                signal[channel, position] = min(max(value, -LIMIT), LIMIT)
+                signal[channel, np.uintp(position)] = min(max(value, -LIMIT), LIMIT)
         running_at = slot * caches.shape[1]
         for number in range(len(groups)):
             count = groups[number, 2]
