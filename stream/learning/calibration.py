@@ -81,7 +81,7 @@ class Calibration:
 
     @property
     def weights(self) -> Float32:
-        return (self.blend.mean * self.sharpness.mean.clip(*SHARPNESS)).astype(np.float32)
+        return np.asarray(self.blend.mean * self.sharpness.mean.clip(*SHARPNESS), np.float32)
 
     @property
     def limit(self) -> float:

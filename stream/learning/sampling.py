@@ -9,7 +9,7 @@ from stream.learning.store import ranks_within
 
 RARE_COUNT = 8  # a class with fewer windows gets no further weight
 WELL_KNOWN = 512  # windows of a class
-FLOOD = 32  # windows of a class in one lesson, for each step of the stride
+FLOOD = 20  # windows of a class in one lesson, for each step of the stride
 LONGEST_STRIDE = 8
 HELD_SHARE = 0.2
 
@@ -48,4 +48,5 @@ def evenly(rows: Integers, targets: Integers, most: int) -> Integers:
     """About `most` of these rows, evenly spaced, and with no class left out."""
     if len(rows) <= most:
         return rows
-    return rows[ranks_within(targets[rows], np.arange(len(rows))) % -(-len(rows) // most) == 0]
+    stride = -(-len(rows) // most)
+    return np.extract(ranks_within(targets[rows], np.arange(len(rows))) % stride == 0, rows)

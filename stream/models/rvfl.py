@@ -3,6 +3,7 @@
 B and d are random and fixed. W is the exact ridge solution, kept current online.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,7 +36,7 @@ class RandomLayer:
 
     @property
     def scale(self) -> float:
-        return float(2 / max(self.weights.shape)) ** 0.5
+        return math.sqrt(2 / max(self.weights.shape))
 
     def __call__(self, features: Float32) -> Float32:
         return self.activate(features @ self.weights + self.biases) * self.scale
@@ -43,7 +44,8 @@ class RandomLayer:
     def activate(self, sums: Float32) -> Float32:
         if self.activation == "cosine":
             return np.cos(sums)
-        return 0.5 + 0.5 * np.tanh(0.5 * sums)  # the logistic function, in the form that cannot overflow
+        logistic: Float32 = 0.5 + 0.5 * np.tanh(0.5 * sums)  # the form that cannot overflow
+        return logistic
 
 
 @storable

@@ -60,7 +60,7 @@ class Bank:
         values, no_cache = self.window * len(self.scales), np.empty((1, 0), np.float32)
         step = max(1, BLOCK_VALUES // values)
         for start in range(0, len(windows), step):
-            block = np.require(windows[start : start + step], np.float32, "CW")
+            block = np.require(windows[start : start + step], np.float32, ["C", "W"])
             runs = np.zeros((len(block), 4), np.int64)
             runs[:, 0], runs[:, 1] = np.arange(len(block)) * values, 1
             self.pool(block, (self.window, 1), runs, self.window, no_cache, features[start : start + step])

@@ -73,7 +73,7 @@ def _groups(channels: int, length: int, rng: np.random.Generator) -> Iterator[Gr
     for chosen in _deal(channels, width, max(levels, covering), rng):
         yield _taps(chosen, 1, 0), _mixtures(len(chosen), rng)
     for chosen in _deal(channels, width, max(slopes, covering) if channels > 1 and length > 1 else 0, rng):
-        yield _taps(chosen, 2, 1), np.kron(_mixtures(len(chosen), rng), [[-1], [1]])
+        yield _taps(chosen, 2, 1), np.kron(_mixtures(len(chosen), rng), [[-1], [1]]).astype(np.float64)
 
 
 def _deal(channels: int, hand: int, hands: int, rng: np.random.Generator) -> Iterator[Integers]:

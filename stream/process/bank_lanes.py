@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 LANES = 16
+intrinsic: Any = extending.intrinsic  # its hints count the typing context, which callers do not pass
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -28,7 +29,7 @@ _lanes = _LanesType("Lanes")
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, _VECTOR)  # type: ignore[no-untyped-call]
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -39,9 +40,8 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
     kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(values))
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), values
-    )
+    declare: Any = cgutils.get_or_insert_function
+    return builder.call(declare(builder.module, kind, f"llvm.{name}.v{LANES}f32"), values)
 
 
 def _spread(builder: Any, value: Any) -> Any:
