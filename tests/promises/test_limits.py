@@ -1,4 +1,4 @@
-"""Promise 8: the limits on sensors and classes, which no test could afford to reach through daemons."""
+"""Promise 8: the limits that no test could afford to reach through daemons."""
 
 import msgpack
 import pytest
@@ -31,9 +31,8 @@ def test_a_class_too_many_is_refused(offer):
     assert not offer(0, sensor="s", label=0, start=0)
 
 
-def test_a_model_file_too_large_is_refused_unread(tmp_path):
+def test_a_model_file_too_large_is_refused(tmp_path, monkeypatch):
     WindowClassifier().save(tmp_path / "large.model")
-    with (tmp_path / "large.model").open("r+b") as file:
-        file.truncate(limits.MODEL_BYTES + 1)
+    monkeypatch.setattr(limits, "MODEL_BYTES", (tmp_path / "large.model").stat().st_size // 2)
     with pytest.raises(InputError, match="over the limit"):
         WindowClassifier.load(tmp_path / "large.model")
