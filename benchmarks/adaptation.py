@@ -1,7 +1,7 @@
 """What learning σ, Ex and En does: under a simulated change in spread, and against freezing them.
 
 python -m benchmarks.adaptation            # the simulation
-python -m benchmarks.adaptation DATA       # and the real recordings
+python -m benchmarks.adaptation DATA       # and every kind on the real recordings
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.kinds import KINDS
 from benchmarks.live import SETS, live_error
 from stream import WindowClassifier
 
@@ -52,16 +53,14 @@ def simulate():
 
 def compare(folder, seeds):
     print(f"\n{'balanced error':16}", *(f"{name:>14}" for name in (*SETS, "geometric mean")))
-    for kind, frozen in FROZEN.items():
-        for title, options in ((kind, None), (f"{kind}, frozen", frozen)):
-            model = WindowClassifier(kind, options=options)
-            errors = [
-                np.mean([live_error(model, folder / f"{name}.npz", seed) for seed in seeds]) for name in SETS
-            ]
-            overall = np.exp(
-                np.log(np.maximum(errors, 0.01)).mean()
-            )  # one near-perfect set must not decide it
-            print(f"{title:16}", *(f"{error:14.3f}" for error in (*errors, overall)), flush=True)
+    models = {kind: WindowClassifier(kind) for kind in KINDS}
+    models |= {f"{kind}, frozen": WindowClassifier(kind, options=options) for kind, options in FROZEN.items()}
+    for title, model in sorted(models.items()):
+        errors = [
+            np.mean([live_error(model, folder / f"{name}.npz", seed) for seed in seeds]) for name in SETS
+        ]
+        overall = np.exp(np.log(np.maximum(errors, 0.01)).mean())  # one near-perfect set must not decide it
+        print(f"{title:16}", *(f"{error:14.3f}" for error in (*errors, overall)), flush=True)
 
 
 def main():

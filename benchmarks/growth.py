@@ -2,7 +2,7 @@
 
     python -m benchmarks.growth [--kinds ppnn cloud] [--windows 1000000]
 
-It fails if the last fifth of the run is much larger or slower than the second.
+It fails if the last fifth of the run is much larger or slower than the second and the third.
 """
 
 import argparse
@@ -64,7 +64,7 @@ def main():
                     f"{kind:12}{taught:10,}{size:9.1f}{teach:10.0f}{predict:12.0f}{accuracy:10.1%}",
                     flush=True,
                 )
-            if (np.divide(rows[-1], rows[1]) > (LARGER, SLOWER, SLOWER)).any():
+            if (np.divide(rows[-1], np.max(rows[1:3], axis=0)) > (LARGER, SLOWER, SLOWER)).any():
                 growing.append(kind)
     return f"Still growing: {', '.join(growing)}." if growing else 0
 

@@ -53,7 +53,7 @@ def explain(classifier: WindowClassifier, window: ArrayLike, sensor: str | None 
         leads: Float32 = logits[:, chosen] - logits.mean(axis=1)
         return leads
 
-    credits = _shapley(lead, features[0], others, np.array(groups))
+    credits = shapley(lead, features[0], others, np.array(groups))
     channels, scales = defaultdict[str, float](float), defaultdict[str, float](float)
     for (names, octave), credit in zip(places, credits.tolist(), strict=True):
         scales[octave] += credit
@@ -83,7 +83,7 @@ def _octave(feature: Feature, unit: str) -> str:
     return f"{low:.4g} to {2 * low:.4g} {unit}"
 
 
-def _shapley(score: Callable[[Float32], Float32], row: Float32, others: Float32, groups: Integers) -> Float64:
+def shapley(score: Callable[[Float32], Float32], row: Float32, others: Float32, groups: Integers) -> Float64:
     rng, count = np.random.default_rng(0), groups.max() + 1
     credits = np.zeros(count)
     for _ in range(np.clip(WORK // (2 * count * len(row)), FEWEST_ORDERS, MOST_ORDERS) if len(others) else 0):

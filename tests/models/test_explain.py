@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from stream import WindowClassifier
-from stream.explanation.prediction import explain
+from stream.explanation.prediction import explain, shapley
 from stream.explanation.rules import read_rules
 from stream.explanation.summary import summarise
 from stream.explanation.taught import Taught
@@ -47,13 +47,13 @@ def test_a_prediction_is_traced_to_the_channel_and_the_frequencies_that_differ(m
     assert {(example["label"], example["sensor"]) for example in facts["examples"]} == {("fast", "pump")}
 
 
-def test_shares_of_a_linear_model_are_its_terms():
-    rng, targets = np.random.default_rng(0), np.arange(400) % 2
-    windows = rng.standard_normal((400, 3, 1)) + targets[:, None, None] * np.array([[2], [1], [0]])
-    model = WindowClassifier(inputs=["raw"], options={"nodes": 0}).fit(windows, targets)
-    facts = explain(model, [[2], [1], [0]])
-    # Each weight is in proportion to its channel's gap, so each term is to the square of that.
-    assert [part["share"] for part in facts["channels"]] == approx([0.8, 0.2, 0], abs=0.1)
+def test_shapley_values_by_hand():
+    def score(rows):
+        return 3 * rows[:, 0] + rows[:, 1] + 2 * rows[:, 2] * rows[:, 3]
+
+    credits = shapley(score, np.ones(5), np.zeros((1, 5)), np.array([0, 0, 1, 2, 3]))
+    # The first group has both linear terms, the next two split their product, and the last does nothing.
+    assert credits / credits.sum() == approx([4 / 6, 1 / 6, 1 / 6, 0])
 
 
 @pytest.mark.parametrize("kind", ["cloud", "fa-rvfl"])
