@@ -25,7 +25,9 @@ class Load:
     def __init__(self, shape):
         self.shape, random = shape, np.random.default_rng(0)
         self.spell = max(SPELL * shape.hop, 2 * shape.window) // shape.chunk * shape.chunk
-        turns = random.uniform(0.02, 0.45, (shape.classes, 1, shape.channels)) * np.arange(self.spell)[:, None]
+        turns = (
+            random.uniform(0.02, 0.45, (shape.classes, 1, shape.channels)) * np.arange(self.spell)[:, None]
+        )
         laps = [np.sin(2 * np.pi * turns) + random.standard_normal(turns.shape) for _ in range(4)]
         self._samples = np.concatenate(laps).reshape(-1, shape.channels).astype(np.float32)
 

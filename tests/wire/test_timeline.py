@@ -21,7 +21,8 @@ class Cells:
         cells, here = self.cells, self.cells[start]
         later = range(start + 1, len(cells))
         next_label = next((at for at in later if cells[at] and cells[at] != cells[at - 1]), len(cells))
-        if label and here and here == cells[-1] and next_label == len(cells):  # one with no end runs until the next, which this is
+        # A label with no end runs until the next, which this is.
+        if label and here and here == cells[-1] and next_label == len(cells):
             for at in range(start, next_label):
                 cells[at] = None
         for at in range(start, end or next_label):
