@@ -15,7 +15,8 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 LANES = 16
-intrinsic: Any = extending.intrinsic  # its hints count the typing context, which callers do not pass
+# numba's own hint counts the typing context, which callers do not pass.
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
