@@ -1,5 +1,6 @@
 """Real daemons under the synthetic load, driven through `Publisher` and `Subscriber`."""
 
+import gc
 import json
 import tempfile
 import time
@@ -16,7 +17,7 @@ from nodes.launch import Launched, free_endpoints
 from nodes.overview import fetch_status
 from stream import WindowClassifier
 
-_AHEAD, _AHEAD_VALUES = 8192, 2**22  # sent and not yet heard of
+_AHEAD, _AHEAD_VALUES = 24_000, 2**23  # sent and not yet heard of
 
 
 def write_config(folder, shape, top="", extra=""):
@@ -61,6 +62,7 @@ class Driver(ExitStack):
         names = [f"sensor-{number}" for number in range(shape.sensors)]
         self._publishers = [self.enter_context(open_publisher(config, name, wait=True)) for name in names]
         self._numbers = {name: number for number, name in enumerate(names)}
+        gc.freeze()  # a real client has not imported the model, for the collector to walk
         self._sent = self.heard = 0  # samples of each sensor; windows in all
 
     def throughput(self, seconds, labels=True):

@@ -82,9 +82,8 @@ class Health:
 
     def _node(self, name: str, role: str) -> dict[str, Any]:
         report, heard = self._reports.get(name) or (None, 0.0)
-        up = bool(
-            report and report.ready and time.monotonic() - heard < SILENT_AFTER and self._folder.is_held(name)
-        )
+        recent = time.monotonic() - heard < SILENT_AFTER
+        up = bool(report and report.ready and recent and self._folder.is_held(name, by=report.pid))
         return {
             "role": role,
             "name": name,

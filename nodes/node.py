@@ -4,6 +4,7 @@ Nodes are crash-only. Whatever they must not lose is committed before anyone hea
 fault just ends the process, and the next one carries on from the state folder.
 """
 
+import gc
 import logging
 import os
 import resource
@@ -97,6 +98,9 @@ def serve(config: Config, place: Place | None, role: str, number: int) -> None:
         prepare_state(config, holding=name)
         kind = "ShardLearner" if place and role == "learner" else role.capitalize()
         node: Node = getattr(import_module(f"nodes.{role}.node"), kind)(config, place, context, number)
+        # The collector would otherwise walk every imported library again and again, for 50 ms at a time.
+        gc.freeze()
+        gc.set_threshold(20_000)
         while not stops:
             node.step()
             if node.fault != pulse.fault and node.fault:

@@ -27,6 +27,8 @@ from stream.wire.requests import Data, Request, read_request, refusal
 JOURNAL_SHARE = 0.4  # of retention.size
 COMMIT_BYTES = 2**20
 _COMMIT_FRAMES = 4096
+# In a steady flood, a short pause makes for fewer and larger commits.
+_BUSY_MESSAGES, _BUSY_BYTES, _BUSY_PAUSE = 32, COMMIT_BYTES // 4, 0.004
 _BROADCAST_BYTES = 2**16
 # A small batch's acknowledgement waits, so as not to compete with its prediction. A flush ends the wait.
 _PROMPT_ACK_BYTES, _ACK_DELAY = 2**12, 0.004
@@ -85,6 +87,9 @@ class Ingest(Node):
             self._drain_acked()
         if self._bare in ready:
             self._drain_bare()
+        busy = (
+            len(self._intake.pending.messages) >= _BUSY_MESSAGES and self._intake.pending.size < _BUSY_BYTES
+        )
         self._commit()
         if throttled or self._release_due:
             self._release()
@@ -92,6 +97,8 @@ class Ingest(Node):
             self._acknowledge()
         if self._trim_due:
             self._trim()
+        if busy:
+            time.sleep(_BUSY_PAUSE)
 
     def stop(self) -> None:
         """Bare publishers cannot send again, so store what they have handed over."""

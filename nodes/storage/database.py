@@ -25,7 +25,8 @@ class Database:
         self._db = sqlite3.connect(self.path, timeout=30, isolation_level=None)
         self._db.executescript(f"""
             PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA query_only = {not write};
-            PRAGMA journal_size_limit = {16 * 2**20}; PRAGMA secure_delete = OFF;
+            PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = {24 * 2**20};
+            PRAGMA secure_delete = OFF;
         """)
         self._begin = "BEGIN IMMEDIATE" if write else "BEGIN"
         self.execute = self._db.execute

@@ -17,12 +17,12 @@ from nodes.worker.share import Share
 from stream.client.sockets import Socket, has_message
 from stream.signal.sensor import warm_up
 
-_STEP_WINDOWS = 4096  # large enough to batch across many sensors, and still only a tenth of a second
-_LEAST_STEP_BYTES, _MOST_STEP_BYTES = 2**16, 2**22
+_STEP_WINDOWS = 8192  # several for each sensor of a large fleet, and still only a quarter of a second
+_LEAST_STEP_BYTES, _MOST_STEP_BYTES = 2**16, 2**23
 _IN_FLIGHT = 2 * CONFIRM_EVERY
 _ASK_AFTER = 0.25  # seconds of silence from the outlet
 _REPORT_IDLE_AFTER = 0.02  # seconds for which progress with no output may go unreported
-_REPLAY_BYTES = 2**25  # the most journal between checkpoints, which bounds the time to recover
+_REPLAY_BYTES = 2**26  # the most journal between checkpoints, which bounds the time to recover
 
 _read_batch = msgspec.msgpack.Decoder(Batch).decode
 
@@ -106,17 +106,16 @@ class Worker(Node):
             share.feed(batch)
             if batch.number in share.cuts and batch is not batches[-1]:
                 self._deliver(share.collect())
-        output = share.collect()
-        if self._checkpoint_is_due(share):
-            output.checkpoint = share.checkpoint()
-            self._checkpoint_number, self._unsaved_bytes = self._sent + 1, 0
+        self._deliver(share.collect())
+        if self._checkpoint_is_due(share):  # on its own, so that no prediction waits for it
+            self._deliver(Output(share.through, checkpoint=share.checkpoint()))
+            self._checkpoint_number, self._unsaved_bytes = self._sent, 0
             self._saved, self._saved_through = time.monotonic(), share.through
-        self._deliver(output)
 
     def _checkpoint_is_due(self, share: Share) -> bool:
         if share.replaying or share.through == self._saved_through or self._stored < self._checkpoint_number:
             return False
-        period = 0.5 + min(len(share.unsaved), 1000) / 250  # a larger fleet costs more to save
+        period = min(0.5 + len(share.unsaved) / 20, 4.5)  # a larger fleet costs more to save
         return time.monotonic() - self._saved > period or self._unsaved_bytes > _REPLAY_BYTES or share.crowded
 
     def _deliver(self, output: Output) -> None:
