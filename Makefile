@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/sigstream demo $(ARGS)
 
 test: .venv/.installed-test lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check .

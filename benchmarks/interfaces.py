@@ -55,10 +55,9 @@ def time_commands():
         }
         for name, words in commands.items():
             print(f"{name:<24}{timed(*words)[0]:6.2f} s", flush=True)
-        delays = [driver.label_delay(f"new-{number}") for number in range(5)]
-        print(
-            f"{'a new class, until used':<24}{statistics.median(delays):6.2f} s; at most {max(delays):.2f} s"
-        )
+        for title, correction in (("a label, until used", False), ("a correction, likewise", True)):
+            delays = [driver.label_delay(f"{title} {number}", correction) for number in range(3)]
+            print(f"{title:<24}{statistics.median(delays):6.2f} s; at most {max(delays):.2f} s")
         for what in ("predictions", "samples", "labels"):
             seconds, rows = timed("-m", "nodes", "export", path, what, repeats=1)
             print(f"{'export ' + what:<24}{seconds:6.2f} s for {rows:,} rows", flush=True)

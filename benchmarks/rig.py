@@ -97,8 +97,11 @@ class Driver(ExitStack):
             self._sent += shape.hop
         return np.array(delays)
 
-    def label_delay(self, name):
+    def label_delay(self, name, correction):
         """Seconds from labelling a sensor's last spell as a new class to a prediction that knows it."""
+        for _ in range(0 if correction else 2 * self._load.spell // self.shape.chunk):
+            self._send_round()
+        self._finish(labels=False)
         began = time.perf_counter()
         self._publishers[0].label(name, last=self._load.spell / self.shape.rate)
         while True:

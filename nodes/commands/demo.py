@@ -89,7 +89,7 @@ def _operate(config: Config, seconds: float, speed: float, notes: list[str]) -> 
             stack.enter_context(Screen(config)),
         )
         origin, began, length = float(round(time.time())), time.monotonic(), seconds * speed
-        tally = Tally(origin, max(_PERIOD, length / 6) if length < math.inf else _PERIOD)
+        tally = Tally(origin, max(_PERIOD, math.ceil(length / 6)) if length < math.inf else _PERIOD)
         assets = {
             name: Asset(
                 seed,

@@ -33,6 +33,7 @@ _BROADCAST_BYTES = 2**16
 # A small batch's acknowledgement waits, so as not to compete with its prediction. A flush ends the wait.
 _PROMPT_ACK_BYTES, _ACK_DELAY = 2**12, 0.004
 _TICK_EVERY = 0.25  # seconds between empty batches, while a timeout may be running
+_SLOWEST_CLOCK = 0.999
 _BRIEF_MS = 5
 _CURSORS_CACHED = 20_000
 _ACKED_FRAME_BYTES = limits.MESSAGE_BYTES + 2**22  # the front passes on bare messages whole
@@ -50,6 +51,7 @@ class Ingest(Node):
         self._intake = Intake(config, self._shard, self._history)
         self._backlog = Backlog(config.signal, config.workers)
         self._number, self._arrival = self._journal.newest()
+        self._committed = time.monotonic()
         self._tick_until = self._arrival + LONGEST_WAIT if self._number else 0.0
         self._cursors: dict[bytes, Cursor] = {}
         self._owed: dict[bytes, tuple[bytes, Part]] = {}  # by stream: whom to acknowledge, and for what
@@ -157,7 +159,9 @@ class Ingest(Node):
         return self._cursors.get(stream) or self._cursors.setdefault(stream, self._journal.cursor(stream))
 
     def _commit(self) -> None:
-        pending, arrival = self._intake.pending, max(self._arrival, time.time())
+        pending, now = self._intake.pending, time.monotonic()
+        # If the machine's clock steps back, arrivals carry on, a little slowly, until it has caught up.
+        arrival = max(time.time(), self._arrival + _SLOWEST_CLOCK * (now - self._committed))
         tick = self._arrival <= self._tick_until and arrival - self._arrival >= _TICK_EVERY
         if not (pending.messages or pending.refusals or tick):
             return
@@ -173,7 +177,7 @@ class Ingest(Node):
         self._workers.send(msgspec.msgpack.encode(news))
         if pending.size > _PROMPT_ACK_BYTES:
             self._ack_at = 0.0
-        self._number, self._arrival, self.fault = batch.number, arrival, None
+        self._number, self._arrival, self._committed, self.fault = batch.number, arrival, now, None
         self._backlog.add(batch.number, pending.sizes)
         self._intake.pending = Pending()
         if pending.messages:
