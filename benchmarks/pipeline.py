@@ -26,7 +26,10 @@ RELAY += "a.connect(sys.argv[1]); b.connect(sys.argv[2])\nwhile True: b.send(a.r
 def peer(python, design, seconds, *flags):
     command = [python, "-m", "benchmarks.peer_ezmsg", design, "--seconds", str(seconds), *flags]
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "EZMSG_LOGLEVEL": "ERROR"}
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, env=env, check=True).stdout)
+    done = subprocess.run(command, capture_output=True, text=True, env=env)
+    if not done.stdout:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
 
 
 def measure(sensors, seconds, labels=True):
