@@ -82,8 +82,9 @@ class Health:
 
     def _node(self, name: str, role: str) -> dict[str, Any]:
         report, heard = self._reports.get(name) or (None, 0.0)
-        recent = time.monotonic() - heard < SILENT_AFTER
-        up = bool(report and report.ready and recent and self._folder.is_held(name, by=report.pid))
+        if report and not self._folder.is_held(name):
+            report.ready = False  # for good, as a successor takes the lock before it first reports
+        up = bool(report and report.ready and time.monotonic() - heard < SILENT_AFTER)
         return {
             "role": role,
             "name": name,

@@ -74,7 +74,7 @@ def sigstream(*words, expect=0, **options):
     """Run the command, as a user would."""
     command = [sys.executable, "-m", "nodes", *map(str, words)]
     done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == expect, done.stderr
+    assert done.returncode == expect, done.stderr or done.stdout
     assert "Traceback" not in done.stderr
     return done
 

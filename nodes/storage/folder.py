@@ -6,7 +6,6 @@ import os
 import shutil
 import stat
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -67,15 +66,12 @@ class StateFolder:
                 file.close()
                 return None
             time.sleep(0.02)
-        with suppress(OSError):  # on a full disk it holds the lock unnamed
-            file.truncate(0)
-            os.write(file.fileno(), b"%d" % os.getpid())
         return file
 
-    def is_held(self, name: str, by: int | None = None) -> bool:
+    def is_held(self, name: str) -> bool:
         try:
             with (self.path / "locks" / name).open("rb") as file:
-                return not _try_lock(file, fcntl.LOCK_SH) and (not by or file.read() in (b"", b"%d" % by))
+                return not _try_lock(file, fcntl.LOCK_SH)
         except FileNotFoundError:
             return False
 
