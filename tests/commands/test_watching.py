@@ -67,7 +67,7 @@ def test_status_and_export_work_running_or_stopped(pipeline):
     for status in (live, stopped):
         assert status["windows_predicted"] == status["windows_learnt"] == windows_in(LONG)
 
-    *rows, partial = running.export("samples")
+    *rows, partial = sorted(running.export("samples"), key=lambda row: row["sensor"])
     assert partial == {"sensor": "other", "time": "3.5", "x": "", "y": "7"}
     assert np.array_equal(np.array([[row["x"], row["y"]] for row in rows], np.float32), samples)
     assert np.allclose([float(row["time"]) for row in rows], 10 + np.arange(LONG) / RATE)

@@ -96,4 +96,6 @@ def test_a_subscriber_hears_only_its_sensors_and_resumes_from_a_position(pipelin
     heard = take(subscriber, windows_in(320))
     assert {p.sensor for p in heard} == {"pump-1"}
     assert take(running.subscriber(["pump-1"], after=heard[4].position), len(heard) - 5) == heard[5:]
-    assert len(list(running.subscriber(after="start", timeout=1))) == 2 * len(heard)
+    everything = running.subscriber(after="start", timeout=0.2)
+    assert take(everything, 2 * len(heard))[len(heard) :] == heard
+    assert list(everything) == []
