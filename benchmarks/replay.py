@@ -18,7 +18,6 @@ import json
 import shutil
 import sys
 import tempfile
-import time
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -27,9 +26,9 @@ import numpy as np
 import pyarrow.csv
 
 from benchmarks.jitter import sigstream
+from benchmarks.rig import settle
 from nodes.clients import open_publisher, open_subscriber
 from nodes.launch import Launched, free_endpoints
-from nodes.overview import fetch_status
 from nodes.queries.teaching import open_requests, request_queue
 from nodes.reader import Reader
 
@@ -157,11 +156,6 @@ class Trial:
 def flush(publishers):
     for publisher in publishers.values():
         publisher.flush()
-
-
-def settle(config):
-    while (status := fetch_status(config, 60))["batches_waiting"] or status["learner_behind"]:
-        time.sleep(0.02)
 
 
 def main():

@@ -42,6 +42,13 @@ def running(shape, top="", extra=""):
         yield driver
 
 
+def settle(config):
+    """The status, once all that is stored has been predicted and learnt."""
+    while (status := fetch_status(config, 60))["batches_waiting"] or status["learner_behind"]:
+        time.sleep(0.02)
+    return status
+
+
 @dataclass
 class Throughput:
     windows: int
@@ -140,6 +147,4 @@ class Driver(ExitStack):
             self._hear(labels, 60)
         for publisher in self._publishers:
             publisher.flush()
-        while (status := fetch_status(self.config, 60))["batches_waiting"] or status["learner_behind"]:
-            time.sleep(0.02)
-        return status
+        return settle(self.config)

@@ -8,7 +8,7 @@ import zmq
 from nodes.broadcast import Broadcast
 from nodes.config import Config
 from nodes.endpoints import reachable
-from stream.client.feed import ASK_AGAIN_AFTER, Feed
+from stream.client.feed import Feed
 from stream.client.link import Link
 from stream.client.sockets import beside, load_key
 from stream.wire.delivery import MemoryQueue, Outbox
@@ -48,22 +48,19 @@ class BareOutput:
 
     def __init__(self, config: Config, poller: zmq.Poller) -> None:
         self._config, self._poller = config, poller
+        self._front = reachable(config.endpoints.ingest)
         self._feeds: list[Feed] = []
-        self._addresses: dict[Feed, str | None] = {}
 
     def relay(self, ready: Container[object], broadcast: Broadcast, histories: list[str | None]) -> None:
         if not broadcast.wanted:
             while self._feeds:
                 self._feeds.pop().move(None, self._poller)
-            self._addresses.clear()
             return
         for shard in range(len(self._feeds), len(histories)):
             self._feeds.append(Feed(shard, load_key(self._config.security.key), None, None, time.time()))
         for feed, address in zip(self._feeds, histories, strict=True):
             if feed.socket in ready:
                 broadcast.publish(feed.take())
-            if address and address != self._addresses.get(feed):
-                self._addresses[feed] = address
-                feed.move(beside(reachable(self._config.endpoints.ingest), address), self._poller)
-            elif time.monotonic() - feed.asked > ASK_AGAIN_AFTER:
-                feed.ask()
+            if address and (found := beside(self._front, address)) != feed.address:
+                feed.move(found, self._poller)
+            feed.keep_asking()

@@ -89,9 +89,8 @@ def prune(config: Config, learning: Learning, pinned: set[int]) -> None:
             kept.append(version)
         elif version not in pinned:
             unwanted.append(folder.model_file(version))
-    bases = [*kept, 0] if len(kept) < _LEAST_SAVES else kept
-    if learning.value("SELECT 1 FROM lessons WHERE version = 1") and not unwanted:
-        bases = [*kept, 0]  # the empty model needs no file
+    from_nothing = learning.value("SELECT 1 FROM lessons WHERE version = 1") and not unwanted
+    bases = [*kept, 0] if from_nothing or len(kept) < _LEAST_SAVES else kept  # the empty model needs no file
     base = min([bases[1], *(base for base in bases if learning.logged_bytes(base) <= log_limit(config))])
     whole = ", ".join(map(str, {*kept, *pinned}))
     with learning.transaction():

@@ -56,11 +56,6 @@ class Block(NamedTuple):
     def rows(self) -> Float32:
         return np.frombuffer(self.verdicts, "<f4").reshape(len(self.starts) // 8, -1)
 
-    def names(self, column: int) -> list[str | None]:
-        """Each window's CHOICE or STATE."""
-        classes = class_names(self.classes) or (None,)
-        return [classes[int(number)] for number in self.rows[:, column].tolist()]
-
     def predictions(self, shard: int, epoch: int, duration: float) -> list[Prediction]:
         starts = memoryview(self.starts).cast("d").tolist()
         sensor, version, classes = self.sensor, self.version, class_names(self.classes)
