@@ -84,7 +84,11 @@ class Timelines:
 
     def _carry(self, sensor: str, previous: int, era: int) -> None:
         extent = self._extent(sensor, previous)
-        ended = extent[2] if extent and extent[0] == previous else -math.inf
+        if extent and extent[0] == previous:
+            ended = extent[2]
+        else:  # its samples have expired, if it had any
+            spans = self.timeline(sensor, previous, -math.inf).spans
+            ended = max((span.known for span in spans), default=-math.inf)
         old = self.timeline(sensor, previous, ended)
         for span in [span for span in old.spans if span.start >= ended or span.end == math.inf]:
             old.spans.remove(span)

@@ -18,6 +18,7 @@ from stream.wire.orders import Dismiss, Effect, Rename, SetAside
 _LABELS_A_STEP = 20_000
 _WINDOWS_A_STEP = 50_000
 _DOUBTS_A_STEP = 20
+_DELETE_SPANS = "DELETE FROM spans WHERE sensor = ? AND era = ? AND end <= ?"
 
 
 class Tutor:
@@ -73,7 +74,13 @@ class Tutor:
             query = "SELECT sensor, era, max(start) FROM taught WHERE block <= ? GROUP BY sensor, era"
             expired = learning.execute(query, (removed,)).fetchall()
             learning.execute("DELETE FROM taught WHERE block <= ?", (removed,))
-            learning.execute_many("DELETE FROM spans WHERE sensor = ? AND era = ? AND end <= ?", expired)
+            learning.execute_many(_DELETE_SPANS, expired)
+            # Once the samples have gone, only this tells a spent label from one that is waiting for them.
+            learning.execute_many(
+                """UPDATE spans SET known = max(known, ?3) WHERE sensor = ?1 AND era = ?2
+                   AND end = (SELECT min(end) FROM spans WHERE sensor = ?1 AND era = ?2)""",
+                [(sensor, era, start + self._config.signal.duration) for sensor, era, start in expired],
+            )
             self._lookout.trim(removed, now)
             if self._sweep_due:
                 self._sweep(now - self._config.retention.age)
@@ -82,11 +89,13 @@ class Tutor:
         """Remove what is left of sensors and eras that have gone."""
         history, learning = self._history, self._learning
         learning.execute("DELETE FROM trend WHERE start < ?", (expired,))
-        eras = "SELECT sensor, era, max(given) FROM spans GROUP BY sensor, era"
-        for sensor, era, given in learning.execute(eras).fetchall():
-            stored = history.value("SELECT 1 FROM stretches WHERE sensor = ? AND era = ?", sensor, era)
-            if not stored and given < expired:
-                learning.execute("DELETE FROM spans WHERE sensor = ? AND era = ?", (sensor, era))
+        hop = self._config.signal.hop / self._config.signal.rate
+        eras = "SELECT sensor, era, max(given), max(known) FROM spans GROUP BY sensor, era"
+        for sensor, era, given, known in learning.execute(eras).fetchall():
+            if not history.has_era(sensor, era):
+                # A label that reaches past the last window may yet get samples, so only its age removes it.
+                until = math.inf if given < expired else known + hop
+                learning.execute(_DELETE_SPANS, (sensor, era, until))
         named = "SELECT sensor FROM scores WHERE sensor != '' UNION SELECT sensor FROM drifted"
         for (sensor,) in learning.execute(named).fetchall():
             if not history.has_samples(sensor):

@@ -30,7 +30,7 @@ class Trimmer:
         if not (waiting := busy or learnt.label < label):
             history.trim(math.inf if unseen is None else unseen, planned_at - retention.age, budget)
             self._planned = history.newest_label(), now
-        if self._forget_due and not waiting:
+        if not waiting and self._forget_due:
             history.forget_sensors(now - min(retention.age, _FORGET_SENSORS_AFTER))
         if (waiting or unseen is not None) and history.used_bytes > budget + _OVERDRAFT:
             return "The history is at retention.size, and waits for the learner to catch up."

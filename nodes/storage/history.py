@@ -212,6 +212,11 @@ class History(Database):
     def has_samples(self, sensor: str) -> bool:
         return bool(self.value("SELECT 1 FROM stretches WHERE sensor = ?", sensor))
 
+    def has_era(self, sensor: str, era: int) -> bool:
+        """Whether any of its samples or predictions are left."""
+        query = "SELECT 1 FROM {} WHERE sensor = ? AND era = ?"
+        return any(self.value(query.format(table), sensor, era) for table in ("stretches", "blocks"))
+
     def trim(self, needed_from: float, expired: float, budget: int) -> None:
         self._trim(
             dict.fromkeys(("stretches", "blocks", "labels", "alerts"), "true"), expired, budget, needed_from

@@ -23,7 +23,6 @@ class Judge:
     def __init__(self, config: Config, history: History, learning: Learning) -> None:
         self._signal, self._rules = config.signal, config.alerts
         self._history, self._learning = history, learning
-        self._scorer = StreamScorer(config.signal)
         self._predictor: Predictor | None = None
         self._version = 0
         self._parts: dict[bytes, object] = {}
@@ -37,6 +36,7 @@ class Judge:
 
     def restart(self) -> None:
         """Forget whatever may not have been stored."""
+        self._scorer = StreamScorer(self._signal)  # nothing else would release the old sensors' caches
         self._states = States(self._signal, self._history)
         self._watchers: dict[str, AlertWatcher] = {}
         # A rule that has left the config must still clear what it raised.

@@ -18,7 +18,7 @@ class Span(NamedTuple):
     start: float
     end: float  # infinite until the next label comes
     label: str
-    known: float = -math.inf  # the time of the sensor's newest sample when the label came
+    known: float = -math.inf  # the sensor's time when the label came, or at its last expired window if later
     given: float = 0.0  # when it came, on the pipeline's clock
 
 
@@ -36,6 +36,8 @@ class Timeline:
         if end is None:
             following = bisect_right(spans, start, key=_START)
             end = spans[following].start if following < len(spans) else math.inf
+        if end <= start:  # as when a very short `last` is lost in rounding
+            return start, start
         first, stop = bisect_right(spans, start, key=_END), bisect_left(spans, end, key=_START)
         replacement = [] if label is None else [Span(start, end, label, known, given)]
         changed_until = end
