@@ -14,8 +14,8 @@ import numpy as np
 from stream.signal.feeds import CAME, TIME, Feed
 from stream.signal.health import listed
 from stream.signal.pieces import Piece
-from stream.signal.settings import SignalSettings
-from stream.signal.source import FUSION_WAIT, SLOW, Source
+from stream.signal.settings import SLOW, SignalSettings
+from stream.signal.source import FUSION_WAIT, Source
 from stream.state import storable
 
 

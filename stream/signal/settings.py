@@ -13,6 +13,7 @@ from stream.state import storable
 SLOWEST_RATE, FASTEST_RATE = 1e-6, 1e7
 MOST_DECIMATION = 1000  # a source's rate over the pipeline's; the anti-aliasing filter is that much longer
 MOST_INTERPOLATION = 100  # the inverse, for a source of every channel: each of its samples becomes that many
+SLOW = 10  # a source of some channels that is over this many times slower is held, not resampled
 LONGEST_WAIT = 5.0  # seconds for which a sample may be held back
 MOST_FILTERS = 16
 
@@ -102,6 +103,10 @@ class SignalSettings:
     def longest_hole(self) -> int:
         """The most samples in a row that may be interpolated. A longer hole is a break."""
         return min(max(self.window // 10, 3), self.window // 2) if self.max_gap is None else self.max_gap
+
+
+def is_slow(settings: SignalSettings, width: int, rate: float) -> bool:
+    return width < len(settings.channels) and rate * SLOW < settings.rate
 
 
 def check_source(

@@ -14,11 +14,10 @@ from stream.signal.health import SourceHealth, watch
 from stream.signal.pieces import Chunk, Piece
 from stream.signal.placing import BREAK, SKIPPED, TIME
 from stream.signal.resampling import Resampler
-from stream.signal.settings import LONGEST_WAIT, SignalSettings
+from stream.signal.settings import LONGEST_WAIT, SignalSettings, is_slow
 from stream.state import storable
 
 FUSION_WAIT = 2.0  # seconds for which a sensor's sources wait for each other
-SLOW = 10  # a source of some channels that is over this many times slower is held, not resampled
 
 
 @storable
@@ -37,7 +36,7 @@ class Source:
     @classmethod
     def start(cls, settings: SignalSettings, channels: tuple[str, ...], rate: float) -> Self:
         width, duration = len(channels), settings.duration
-        slow = width < len(settings.channels) and rate * SLOW < settings.rate
+        slow = is_slow(settings, width, rate)
         longest = int(settings.longest_hole * rate / settings.rate + 1e-9)
         return cls(
             channels,

@@ -10,7 +10,7 @@ import numpy as np
 from stream import limits
 from stream.errors import InputError
 from stream.signal.pieces import Chunk
-from stream.signal.settings import SignalSettings, check_source
+from stream.signal.settings import SignalSettings, check_source, is_slow
 from stream.wire.names import check_name
 
 _RESAMPLED_BYTES = 4 * limits.MESSAGE_BYTES
@@ -113,7 +113,11 @@ class MessageReader:
         count, rest = divmod(len(data), 4 * width)
         if rest:
             raise InputError(f"{len(data)} bytes of samples are not whole float32 rows of {width} channels.")
-        if fields.rate and count * self._bytes_a_second / fields.rate > _RESAMPLED_BYTES:
+        if (
+            fields.rate
+            and count * self._bytes_a_second / fields.rate > _RESAMPLED_BYTES
+            and not is_slow(self._signal, width, fields.rate)
+        ):
             raise InputError(
                 f"{count / fields.rate:g} s of samples are too many at once. Send shorter chunks."
             )

@@ -46,6 +46,12 @@ def survivors(read, examples, count):
     assert min(outcomes["taken"], outcomes["refused"]) > count / 20
 
 
+def test_a_held_source_is_not_weighed_as_if_it_were_resampled():
+    read = MessageReader(SignalSettings(("sound", "heat"), rate=48_000.0, window=4096, hop=4096)).read
+    hourly = {"sensor": "s", "channels": ["heat"], "rate": 1 / 3600, "samples": [[21.5]]}
+    assert read(msgpack.packb(hourly)).width == 1
+
+
 def test_a_message_that_is_taken_says_what_was_sent():
     for frame, message in survivors(read_message, MESSAGES, 20_000):
         fields = msgspec.structs.asdict(msgspec.msgpack.decode(frame, type=Sent))
