@@ -29,7 +29,7 @@ class Envoy(Node):
     def start(self) -> None:
         assert self.place
         self._stores, self._learning = Stores(self.config), Learning(self.folder.path, write=True)
-        self._source = self._stores.history.progress().epoch
+        self._lineage = self._stores.history.progress().epoch, self._learning.progress().forebears
         self._gate, self._queries = Gate(self.context, self.config), self.context.socket(zmq.ROUTER)
         self._gate.advertise(self._queries, self.place, "queries", ("admin",), _QUERY_BYTES)
         self._poller = zmq.Poller()
@@ -83,7 +83,7 @@ class Envoy(Node):
         # Until the shard has a model, publishers must not find it: their windows would get no label.
         addresses = self._addresses() if model and self._vetted else None
         answered = learning.value("SELECT max(id) FROM answers") or 0
-        sync = Sync(self.place.shard, self._source, addresses, lessons, model, learning.digests(), answered)
+        sync = Sync(self.place.shard, *self._lineage, addresses, lessons, model, learning.digests(), answered)
         self._front.send(msgspec.msgpack.encode(sync))
         self._asking, self._hurried = True, False
         self._advertised, self._offered = bool(addresses), bool(lessons)

@@ -45,7 +45,7 @@ class Roster:
         crowded = (
             sync.lessons and journal.value("SELECT total(length(body)) FROM deliveries") > _UNLEARNT_BYTES
         )
-        answer["taken"] = journal.deliver(sync.source, [] if crowded else sync.lessons)
+        answer["taken"] = journal.deliver(sync.source, sync.forebears, [] if crowded else sync.lessons)
         with learning.transaction():
             answers = learning.execute("SELECT * FROM answers WHERE id > ?", (sync.effect,))
             answer["answers"] = answers.fetchall()

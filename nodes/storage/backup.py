@@ -49,7 +49,8 @@ class _Reading:
             made = self.journal.value("SELECT seq FROM sqlite_sequence WHERE name = 'deliveries'") or 0
             held = self.journal.value("SELECT count(*) FROM deliveries WHERE id > ?", passed_on)
         else:
-            passed_on, made = front.journal.deliver(self.history.progress().epoch, ()), learnt.version
+            passed_on = front.journal.taken(self.history.progress().epoch, learnt.forebears)
+            made = learnt.version
             held = self.learning.value("SELECT count(*) FROM lessons WHERE version > ?", passed_on)
         return (
             held >= made - passed_on
@@ -79,7 +80,7 @@ def back_up(folders: list[StateFolder], root: Path, destination: Path) -> None:
             raise InputError(f"The stores in {root} do not agree with each other, so no backup was made.")
         for folder, copy in zip(folders, copies, strict=True):
             _verify(copy, folder)
-            _renew_epoch(copy, front=copies[0])
+            _renew_epoch(copy)
         for path in (*draft.rglob("*"), draft):
             sync(path)
         draft.replace(destination)
@@ -115,14 +116,15 @@ def _verify(copy: StateFolder, original: StateFolder) -> None:
                 raise OSError(f"{original.path / kind.FILE} is damaged, so no backup was made.")
 
 
-def _renew_epoch(copy: StateFolder, front: StateFolder) -> None:
+def _renew_epoch(copy: StateFolder) -> None:
     """From here the copy's predictions are not the original's, and Subscribers must be able to tell."""
     with (
         closing(History(copy.path, write=True)) as history,
-        closing(Journal(front.path, write=True)) as journal,
+        closing(Learning(copy.path, write=True)) as learning,
     ):
-        progress = history.progress()
-        earlier, progress.epoch, progress.epoch_start = progress.epoch, new_epoch(), progress.predicted
+        progress, learnt = history.progress(), learning.progress()
+        # The front, which may be on another machine, knows a shard's lessons by the epoch that they came in.
+        learnt.forebears.insert(0, (progress.epoch, learnt.version))
+        progress.epoch, progress.epoch_start = new_epoch(), progress.predicted
+        learning.set_progress(learnt)
         history.set_progress(progress)
-        # The front knows a shard by its epoch, and must not take the same lessons again.
-        journal.execute("UPDATE sources SET source = ? WHERE source = ?", (progress.epoch, earlier))

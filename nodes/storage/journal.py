@@ -118,9 +118,18 @@ class Journal(Database):
                 self.execute("INSERT INTO orders VALUES (NULL, ?, ?, ?)", (token, batch, body))
         return int(self.value(query, token))
 
-    def deliver(self, source: int, lessons: Iterable[tuple[int, bytes]]) -> int:
+    def taken(self, source: int, forebears: Iterable[tuple[int, int]]) -> int:
+        """The last of a shard's lessons that was stored. A backup shares its first ones with its original."""
+        for epoch, shared in (source, math.inf), *forebears:
+            if taken := self.value("SELECT taken FROM sources WHERE source = ?", epoch):
+                return int(min(taken, shared))
+        return 0
+
+    def deliver(
+        self, source: int, forebears: Iterable[tuple[int, int]], lessons: Iterable[tuple[int, bytes]]
+    ) -> int:
         """Store those of a shard's numbered lessons that are new. Returns the last number taken."""
-        taken: int = self.value("SELECT taken FROM sources WHERE source = ?", source) or 0
+        taken = self.taken(source, forebears)
         if fresh := [(number, body) for number, body in lessons if number > taken]:
             taken = fresh[-1][0]
             with self.transaction():

@@ -38,6 +38,8 @@ class Learnt(msgspec.Struct):
     order: int = 0
     effect: int = 0
     delivery: int = 0
+    # In a backup: the epoch and version of each state that it descends from, the nearest first.
+    forebears: list[tuple[int, int]] = []
 
 
 class Learning(Database):

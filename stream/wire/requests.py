@@ -56,6 +56,7 @@ class Sync(msgspec.Struct, tag_field="op", tag="sync"):
 
     shard: _Count
     source: _Count  # its epoch, in which its lessons are numbered
+    forebears: list[tuple[_Count, _Count]]  # of a restored backup: earlier epochs, and their last lessons
     addresses: dict[str, str] | None  # None until it has a model to predict with
     lessons: list[tuple[_Count, bytes]]
     model: tuple[int, bytes] | None  # its version and digest

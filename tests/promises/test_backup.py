@@ -4,11 +4,11 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.traffic import HOP, RATE, WINDOW, Traffic, windows_in
+from nodes.storage.backup import back_up
 from nodes.storage.folder import StateFolder
-from nodes.storage.history import History
 from nodes.storage.prepare import prepare_state
-from tests.pipeline import take
-from tests.promises.helpers import sql
+from tests.pipeline import LONG, show, take, wait_for
+from tests.promises.helpers import frozen, sql
 
 
 def test_a_backup_taken_under_load_restores_to_one_whole_moment(pipeline):
@@ -49,10 +49,33 @@ def test_a_backup_taken_under_load_restores_to_one_whole_moment(pipeline):
     assert before["windows_learnt"] <= status["windows_learnt"] == len(taught)
     # A reader that was behind when the original stopped goes on in the copy.
     assert sorted((p.sensor, round(p.start * RATE)) for p in take(reader, len(windows))) == sorted(windows)
-    shards = {History(folder).progress().epoch for folder in running.folder.glob("copy/shard-*")}
-    assert {
-        source for (source,) in sql(running.folder / "copy/journal.db", "SELECT source FROM sources")
-    } <= shards
+
+
+def test_parts_that_are_copied_apart_teach_no_lesson_twice(pipeline):
+    running = pipeline(top="shards = 1")
+    state, copy = running.folder / "state", running.folder / "copy"
+
+    def teach(t0):
+        with running.publisher() as publisher:
+            show(publisher, "slow", t0)
+            publisher.label("slow", t0, t0 + 8)
+
+    with frozen(running, "shard-0/envoy"):
+        teach(0)
+        (lesson,) = wait_for(lambda: sql(state / "shard-0/learning.db", "SELECT * FROM lessons"))
+    assert running.settle()["windows_learnt"] == windows_in(LONG)
+    running.stop()
+    # As if the shard had stopped before it heard that the front has this one.
+    sql(state / "shard-0/learning.db", "INSERT INTO lessons VALUES (?, ?, ?)", *lesson)
+    back_up([StateFolder(state)], state, copy)
+    back_up([StateFolder(state / "shard-0")], state, running.folder / "other")
+    (running.folder / "other/shard-0").rename(copy / "shard-0")
+
+    running.edit("[signal]", 'state_dir = "copy"\n[signal]')
+    assert running.start().settle()["windows_learnt"] == windows_in(LONG)
+    running.command("backup", running.folder / "again")
+    teach(100)
+    assert running.settle()["windows_learnt"] == 2 * windows_in(LONG)
 
 
 def test_a_pipeline_with_shards_elsewhere_is_copied_only_once_stopped(pipeline, tmp_path):
