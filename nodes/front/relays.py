@@ -57,7 +57,7 @@ class BareOutput:
                 self._feeds.pop().move(None, self._poller)
             return
         for shard in range(len(self._feeds), len(histories)):
-            self._feeds.append(Feed(shard, load_key(self._config.security.key), None, None, time.time()))
+            self._feeds.append(Feed(shard, load_key(self._config.security.key), None, None, time.monotonic()))
         for feed, address in zip(self._feeds, histories, strict=True):
             if feed.socket in ready:
                 broadcast.publish(feed.take())

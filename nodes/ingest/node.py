@@ -9,6 +9,7 @@ from contextlib import suppress
 import msgspec
 import zmq
 
+from nodes.clock import RisingClock
 from nodes.desk import Desk
 from nodes.ingest.backlog import BARE, Backlog
 from nodes.ingest.intake import ACKED_ROLES, BARE_FRAME_BYTES, BARE_ROLES, Intake, Pending
@@ -33,11 +34,9 @@ _BROADCAST_BYTES = 2**16
 # A small batch's acknowledgement waits, so as not to compete with its prediction. A flush ends the wait.
 _PROMPT_ACK_BYTES, _ACK_DELAY = 2**12, 0.004
 _TICK_EVERY = 0.25  # seconds between empty batches, while a timeout may be running
-_SLOWEST_CLOCK = 0.999
 _BRIEF_MS = 5
 _CURSORS_CACHED = 20_000
 _ACKED_FRAME_BYTES = limits.MESSAGE_BYTES + 2**22  # the front passes on bare messages whole
-_OVERRUN = -(2**23)  # a stream this far past its credit is ignoring it
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +48,10 @@ class Ingest(Node):
         self._desk = Desk(config, self.place, self.context, self._journal)
         self._shard = self.place.shard if self.place else None
         self._intake = Intake(config, self._shard, self._history)
-        self._backlog = Backlog(config.signal, config.workers)
+        self._room = int(JOURNAL_SHARE * config.retention.size)
+        self._backlog = Backlog(config.signal, config.workers, self._room)
         self._number, self._arrival = self._journal.newest()
-        self._committed = time.monotonic()
+        self._clock = RisingClock(self._arrival)
         self._tick_until = self._arrival + LONGEST_WAIT if self._number else 0.0
         self._cursors: dict[bytes, Cursor] = {}
         self._owed: dict[bytes, tuple[bytes, Part]] = {}  # by stream: whom to acknowledge, and for what
@@ -145,7 +145,7 @@ class Ingest(Node):
         self._owed[stream] = peer, part
         if not part.messages:
             self._ack_at = 0.0
-        if self.fault or self._backlog.credit(stream) < _OVERRUN:
+        if self.fault or not self._backlog.admits(stream):
             return
         cursor = self._cursor(stream)
         if frames := cursor.take(part):
@@ -159,12 +159,11 @@ class Ingest(Node):
         return self._cursors.get(stream) or self._cursors.setdefault(stream, self._journal.cursor(stream))
 
     def _commit(self) -> None:
-        pending, now = self._intake.pending, time.monotonic()
-        # If the machine's clock steps back, arrivals carry on, a little slowly, until it has caught up.
-        arrival = max(time.time(), self._arrival + _SLOWEST_CLOCK * (now - self._committed))
+        pending, arrival = self._intake.pending, self._clock.now()
         tick = self._arrival <= self._tick_until and arrival - self._arrival >= _TICK_EVERY
         if not (pending.messages or pending.refusals or tick):
             return
+        self._clock.note(arrival)
         batch = Batch.of(self._number + 1, arrival, pending.messages)
         try:
             self._journal.append(batch, pending.cursors, pending.refusals)
@@ -177,7 +176,7 @@ class Ingest(Node):
         self._workers.send(msgspec.msgpack.encode(news))
         if pending.size > _PROMPT_ACK_BYTES:
             self._ack_at = 0.0
-        self._number, self._arrival, self._committed, self.fault = batch.number, arrival, now, None
+        self._number, self._arrival, self.fault = batch.number, arrival, None
         self._backlog.add(batch.number, pending.sizes)
         self._intake.pending = Pending()
         if pending.messages:
@@ -208,9 +207,8 @@ class Ingest(Node):
             self._cursors.clear()
 
     def _trim(self) -> None:
-        retention = self.config.retention
         processed = min(self._history.progress().saved)
         with suppress(sqlite3.OperationalError):  # a full disk shows at the next commit
-            self._journal.trim(processed, time.time() - retention.age, int(JOURNAL_SHARE * retention.size))
+            self._journal.trim(processed, time.time() - self.config.retention.age, self._room)
             if self._forget_due:
                 self._journal.forget_streams()

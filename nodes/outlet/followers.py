@@ -32,7 +32,8 @@ class Followers:
         self._shard = shard
         self._held: dict[bytes, _Held] = {}
 
-    def listen(self, progress: Progress) -> None:
+    def listen(self, progress: Progress, now: float) -> None:
+        """`now` is on the clock by which predictions are stored."""
         for _ in range(_QUESTIONS_A_STEP):
             if not (received := self._gate.receive(self.socket)):
                 break
@@ -41,7 +42,7 @@ class Followers:
                 question = read_request(frames)
                 if not isinstance(question, Follow) or not grant.has("read"):
                     raise InputError("This key is revoked, or may not read. See `sigstream keygen --list`.")
-                self._held[peer] = self._place(question, progress)
+                self._held[peer] = self._place(question, progress, now)
             except InputError as error:
                 reply(self.socket, peer, refusal(str(error)))
 
@@ -68,10 +69,10 @@ class Followers:
                 }
                 reply(self.socket, peer, page)
 
-    def _place(self, question: Follow, progress: Progress) -> _Held:
+    def _place(self, question: Follow, progress: Progress, now: float) -> _Held:
         until, missed = time.monotonic() + _HOLD, 0
         if question.after is None:
-            after, until = self._history.predicted_by(time.time() - question.ago), 0.0
+            after, until = self._history.predicted_by(now - question.ago), 0.0
         elif question.after[1] == progress.epoch:
             after = min(question.after[2], progress.predicted)
             if after < progress.predicted:

@@ -7,6 +7,7 @@ import msgspec
 import zmq
 
 from nodes.broadcast import Broadcast
+from nodes.clock import RisingClock
 from nodes.node import IDLE_MS, Every, Node
 from nodes.outlet.claims import Claims
 from nodes.outlet.followers import Followers
@@ -29,6 +30,7 @@ class Outlet(Node):
         config, path = self.config, self.folder.path
         self._history = History(path, write=True)
         self._progress = self._history.progress()
+        self._clock = RisingClock(self._progress.stored)
         self._claims = Claims()
         self._trimmer, self._trim_due = Trimmer(config, self._history, Learning(path)), Every(0.5)
         self._webhooks = self._start_webhooks()
@@ -59,7 +61,7 @@ class Outlet(Node):
         if self._broadcast:
             self._broadcast.tend(ready)
         if self._followers.socket in ready:
-            self._followers.listen(self._progress)
+            self._followers.listen(self._progress, self._clock.now())
         before = self._progress.predicted
         answers, blocks = self._store() if self._workers in ready else ([], [])
         self._followers.answer(self._progress, before, blocks)
@@ -93,7 +95,10 @@ class Outlet(Node):
             else:
                 answers.append((peer, Lost(question.token)))
             waiting = has_message(self._workers)
-        return answers, self._history.store(outputs, self._progress, time.time()) if outputs else []
+        if not outputs:
+            return answers, []
+        self._clock.note(now := self._clock.now())
+        return answers, self._history.store(outputs, self._progress, now)
 
     def _bind(self, questions: Socket) -> str:
         """Returns the address to give to Subscribers."""

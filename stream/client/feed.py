@@ -20,7 +20,7 @@ class Feed:
     def __init__(
         self, shard: int, key: Key | None, sensors: list[str] | None, after: Position | None, since: float
     ) -> None:
-        """With no position to start `after`, it starts at the moment `since`."""
+        """With no position to start `after`, it starts at the moment `since`, on the monotonic clock."""
         self.shard, self.fetched = shard, after
         self._key, self._sensors, self._since = key, sensors, since
         self.socket: Socket | None = None
@@ -52,7 +52,7 @@ class Feed:
             "op": "follow",
             "id": self._question,
             "after": self.fetched,
-            "ago": time.time() - self._since,
+            "ago": self.asked - self._since,
             "sensors": self._sensors,
         }
         try:

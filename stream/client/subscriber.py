@@ -48,7 +48,7 @@ class Subscriber:
         self._sensors = None if sensors is None else [sensors] if isinstance(sensors, str) else list(sensors)
         self._from_start = isinstance(after, str) and after == "start"
         self._after = {} if self._from_start or after is None else _positions(after)
-        self._since = time.time()
+        self._since = time.monotonic()
         self._feeds: list[Feed] = []
         self._waiting: deque[Prediction] = deque()
         self._looked = self._welcomed = time.monotonic()

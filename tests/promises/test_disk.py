@@ -34,6 +34,16 @@ def test_size_bounds_the_history_and_a_reader_is_told_what_it_missed(small):
     assert window_numbers(late, 1) == [late.missed] and late.missed > windows_in(count) / 2
 
 
+def test_publishers_that_come_and_go_wait_too_before_the_journal_overruns(small):
+    with frozen(small, "worker-0"), pytest.raises(TimeoutError):
+        for number in range(100):  # 6 MB, and each within the credit that a newcomer has
+            visitor = small.publisher(f"visit-{number}")
+            visitor.send(tone("slow", 7500), t0=0)
+            visitor.flush(timeout=1)
+    visitor.flush(timeout=60)
+    small.settle()
+
+
 def test_a_full_disk_stops_acknowledgements_and_space_brings_all_back(small):
     subscriber, publisher = small.subscriber(["patient"]), small.publisher("patient")
     with frozen(small, "worker-0"):  # so that the outlet meets the full disk too
