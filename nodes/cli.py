@@ -67,15 +67,21 @@ def _dispatch(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="sigstream", description="Classify live sensor signals, and keep learning from late labels."
     )
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    parser.add_argument("--version", action="store_true", help="print the release and exit")
+    commands = parser.add_subparsers(metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary}.")
         if words[:1] == [name]:
             module = import_module(f"nodes.commands.{name}")
             module.configure(command)
-            command.set_defaults(run=module.run)
-    args = parser.parse_args(words)
-    return args.run(args) or 0
+            return module.run(command.parse_args(words[1:])) or 0
+    if parser.parse_args(words).version:
+        from importlib.metadata import version
+
+        print(f"sigstream {version('sigstream')}")
+        return 0
+    parser.print_help(sys.stderr)
+    return 2
 
 
 def _fail(message: str, status: int) -> int:

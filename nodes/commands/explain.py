@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nodes.commands.label import moment
+from nodes.commands.arguments import add_optional_word, moment
 from nodes.config import Config, load_config
 from nodes.reading import add_reading_flags, open_recordings
 from nodes.text import printable
@@ -21,11 +21,9 @@ BAR = 30  # characters for a share of 100%
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", type=Path, metavar="CONFIG")
-    # Not nargs="?", which argparse gives up on when a flag comes before it.
-    recording = parser.add_argument(
-        "recording", type=Path, metavar="[RECORDING]", help="explain one of its windows"
+    add_optional_word(
+        parser, "recording", type=Path, metavar="[RECORDING]", help="explain one of its windows"
     )
-    recording.required = False
     parser.add_argument(
         "--sensor", metavar="NAME", help="without a recording, explain one of its stored windows"
     )

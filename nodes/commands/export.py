@@ -1,3 +1,4 @@
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +22,10 @@ def run(args: Namespace) -> None:
     reader = Reader(config)
     pages = _pages(reader, args.what)
 
+    unseen = set(args.sensor or ())
+
     def wanted(sensor: str) -> bool:
+        unseen.discard(sensor)
         return not args.sensor or sensor in args.sensor
 
     match args.what:
@@ -39,6 +43,8 @@ def run(args: Namespace) -> None:
             queue = request_queue(reader.gather(open_requests), config.labelling.requests_per_hour)
             columns = "sensor", "start", "end", "guess", "reason"
             exports.write_rows(columns, ([request[name] for name in columns] for request in queue), wanted)
+    for sensor in sorted(unseen):
+        print(f"There are no {args.what} of a sensor {sensor!r}.", file=sys.stderr)
 
 
 def _pages(reader: Reader, what: str) -> Iterator[list[Any]]:

@@ -3,6 +3,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from nodes.commands.arguments import add_optional_word
 from nodes.config import load_config
 from nodes.security.keys import Keys
 from nodes.text import printable
@@ -12,7 +13,7 @@ from stream.wire.names import check_name
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("config", type=Path)
-    parser.add_argument("name", nargs="?", help="the client to make a key for")
+    add_optional_word(parser, "name", metavar="[name]", help="the client to make a key for")
     sensors: dict[str, Any] = {"nargs": "+", "metavar": "SENSOR", "default": [], "action": "extend"}
     parser.add_argument(
         "--publish", **sensors, help="it may send these sensors' samples; a final * is any ending"

@@ -1,18 +1,17 @@
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from datetime import UTC, datetime
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from nodes.clients import open_publisher
+from nodes.commands.arguments import add_optional_word, duration, moment
 from nodes.config import load_config
 from stream.errors import InputError
-from stream.settings import parse_seconds
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("config", type=Path)
     parser.add_argument("sensor")
-    parser.add_argument("label", metavar="class", nargs="?", help="leave it out with --erase")
+    add_optional_word(parser, "label", metavar="[class]", help="leave it out with --erase")
     when = parser.add_mutually_exclusive_group(required=True)
     when.add_argument(
         "--start", type=moment, metavar="T", help="seconds on the sensor's clock, or a date-time"
@@ -41,27 +40,3 @@ def run(args: Namespace) -> None:
             f"Stored, but too short to teach anything alone: a window takes {config.signal.duration:g} s.",
             file=sys.stderr,
         )
-
-
-def moment(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        pass
-    try:
-        stamp = datetime.fromisoformat(text)
-    except ValueError:
-        raise ArgumentTypeError(
-            f"{text!r} is neither seconds nor a date-time like 2027-01-31T14:05:00Z"
-        ) from None
-    return stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp()  # as in recordings
-
-
-def duration(text: str) -> float:
-    try:
-        seconds = parse_seconds(text if text[-1:].isalpha() else f"{text}s")
-    except InputError as error:
-        raise ArgumentTypeError(str(error)) from None
-    if not seconds:
-        raise ArgumentTypeError("it must be longer than zero")
-    return seconds

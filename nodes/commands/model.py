@@ -50,7 +50,9 @@ def run(args: Namespace) -> None:
     elif args.action == "export":
         _export(config, args.file, args.version)
     else:
-        print(f"Model version {command(config, _order(config, args))} is live.", file=sys.stderr)
+        version = command(config, _order(config, args))
+        held = ", and stays so until `sigstream model unfreeze`" if args.action == "freeze" else ""
+        print(f"Model version {version} is live{held}.", file=sys.stderr)
 
 
 def _order(config: Config, args: Namespace) -> Order:

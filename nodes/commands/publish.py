@@ -136,7 +136,7 @@ def _input_events(args: argparse.Namespace, config: "Config") -> "Iterator[Event
     for complaint in parser.complaints():
         tell(complaint)
     if parser.bad and not parser.good:
-        raise InputError(f"None of the {counted(parser.bad, 'line')} could be read, for the reasons above.")
+        raise InputError("No line could be read, for the reasons above.")
     if parser.bad:
         tell(f"Skipped {counted(parser.bad, 'bad line')}.")
 

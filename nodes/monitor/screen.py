@@ -23,7 +23,7 @@ from nodes.overview import fetch_status
 from stream.errors import InputError
 
 _SCROLLS = {b"j": 1, b"\x1b[B": 1, b"k": -1, b"\x1b[A": -1, b"\x1b[6~": 20, b"\x1b[5~": -20}
-_PIPED_ROWS = 50
+_PIPED_ROWS, _PIPED_WIDTH = 50, 140
 
 
 class Screen:
@@ -47,6 +47,8 @@ class Screen:
                 self._stack.callback(termios.tcsetattr, 0, termios.TCSAFLUSH, termios.tcgetattr(0))
                 tty.setcbreak(0)
                 self._keyed = True
+        else:
+            self._console.width = _PIPED_WIDTH
         return self
 
     def __exit__(self, *exception: object) -> None:

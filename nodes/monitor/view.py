@@ -1,10 +1,12 @@
 """Draws the monitor. Names go into `Text`, never into markup."""
 
 import time
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from rich.console import Group, RenderableType
+from rich.cells import cell_len
+from rich.console import Group, JustifyMethod, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -24,6 +26,7 @@ _COLOURS = (
     "spring_green1",
 )
 _LEVELS = "▁▂▃▄▅▆▇█"
+_SHORTEST_TRAIL, _LONGEST_TRAIL, _NOTES_ROOM = 10, 60, 24  # characters
 
 
 def header(status: dict[str, Any] | None, rate: float) -> RenderableType:
@@ -71,10 +74,17 @@ class SensorTable:
     def draw(self, sort: str, first: int, height: int, width: int) -> Table:
         rows = sorted(self._board.rows.values(), key=lambda row: (self._rank(row, sort), row.latest.sensor))
         shown, truths = rows[first : first + height], any(row.truth for row in rows[:64])
-        trail = max(0, min(60, width - 84 - 14 * truths)) or min(10, width // 8)
+        silent = self._silent[max(0, first - len(rows)) :][: height - len(shown)]
+        names = _widest([*(row.latest.sensor for row in shown), *(s["sensor"] for s in silent)], width // 4)
+        classes = _widest(self._board.classes, width // 7)
+        widths = {"Sensor": names, "State": classes, "For": 7, "Now": classes, "Sure": 4}
+        widths |= {"Really": classes} if truths else {}
+        # Left to itself, rich would narrow every column alike, and the short ones would vanish.
+        room = widths["Lately"] = max(1, width - sum(widths.values()) - 2 * len(widths) - 2)
         table = Table(box=None, header_style="bold underline")
-        for title in ("Sensor", "State", "For", "Now", "Sure", *["Really"] * truths, "Lately", ""):
-            table.add_column(title, no_wrap=True, justify="right" if title in ("For", "Sure") else "left")
+        for title, size in widths.items():
+            side: JustifyMethod = "right" if title in ("For", "Sure") else "left"
+            table.add_column(title, width=size, no_wrap=True, justify=side)
         for row in shown:
             latest = row.latest
             table.add_row(
@@ -84,16 +94,22 @@ class SensorTable:
                 self._class(latest.label),
                 Text(f"{latest.confidence:.0%}", "" if latest.confidence > 0.7 else "dim"),
                 *[self._class(row.truth)] * truths,
-                self._trail(row, trail),
-                Text(printable("; ".join(self._notes(row))), "bold red", overflow="ellipsis"),
+                self._lately(row, room),
             )
-        for sensor in self._silent[max(0, first - len(rows)) :][: height - len(shown)]:
+        for sensor in silent:
             notes = [f"stale for {age(time.time() - sensor['heard'])}"] * sensor["stale"]
             notes += self._warnings.get(sensor["sensor"], [])
             table.add_row(
-                Text(sensor["sensor"], "dim"), *[""] * (5 + truths), Text(printable("; ".join(notes)), "red")
+                Text(sensor["sensor"], "dim"), *[""] * (4 + truths), Text(printable("; ".join(notes)), "red")
             )
         return table
+
+    def _lately(self, row: Row, room: int) -> Text:
+        """The trail and then the notes, to which it gives way."""
+        notes = printable("; ".join(self._notes(row)))
+        length = min(room, max(_SHORTEST_TRAIL, min(_LONGEST_TRAIL, room - _NOTES_ROOM)))
+        trail = self._trail(row, max(0, min(length, room - len(notes) - 1)) if notes else length)
+        return Text.assemble(trail, " " * bool(trail and notes), (notes, "bold red"))
 
     def _rank(self, row: Row, sort: str) -> Any:
         latest = row.latest
@@ -111,10 +127,14 @@ class SensorTable:
         return "dim" if number is None else _COLOURS[number % len(_COLOURS)]
 
     def _class(self, label: str | None) -> Text:
-        return Text(f"{label or '-':<12}", self._colour(label))
+        return Text(label or "-", self._colour(label))
 
     def _trail(self, row: Row, length: int) -> Text:
         text = Text(" " * (length - len(row.trail)))
         for label, confidence, unknown in islice(row.trail, max(0, len(row.trail) - length), None):
             text.append("?" if unknown else _LEVELS[min(int(8 * confidence), 7)], self._colour(label))
         return text
+
+
+def _widest(names: Iterable[str], most: int) -> int:
+    return max(len("Sensor"), min(most, max(map(cell_len, names), default=0)))

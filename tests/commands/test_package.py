@@ -14,6 +14,7 @@ from scipy.signal import hilbert
 from nodes.cli import COMMANDS
 from nodes.config import load_config
 from stream.simulator import RATE, Machine
+from tests.pipeline import sigstream
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,6 +25,12 @@ def test_the_demo_learns_a_new_fault():
     predicted, learnt = re.search(r"([\d,]+) windows predicted, ([\d,]+) learnt", summary).groups()
     assert int(predicted.replace(",", "")) > int(learnt.replace(",", "")) > 0
     assert "misalignment" in summary.partition("Accuracy")[2]
+
+
+def test_the_command_introduces_itself():
+    assert all(name in sigstream(expect=2).stderr for name in ("demo", "keygen"))
+    assert re.fullmatch(r"sigstream \d\S+\n", sigstream("--version").stdout)
+    assert "usage: sigstream status" in sigstream("status", "config.toml", "--jsno", expect=2).stderr
 
 
 def test_the_wheel_holds_every_file_of_both_packages(tmp_path):

@@ -6,9 +6,14 @@ import pty
 import select
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
+import pytest
+from rich.console import Console
 
+from nodes.monitor.board import Board
+from nodes.monitor.view import SensorTable
 from tests.pipeline import LONG, RATE, show, sigstream, tone, wait_for, windows_in
 
 
@@ -49,6 +54,17 @@ def test_monitor_prints_json_and_draws_a_screen(pipeline):
     assert process.returncode == 0
 
 
+@pytest.mark.parametrize(("width", "note"), [(80, "ALERT bear"), (120, "█ ALERT bearing damage")])
+def test_the_monitor_keeps_its_figures_in_a_narrow_terminal(width, note):
+    board, console = Board(), Console(width=width)
+    fields = {"label": "inner-race", "state": "outer-race", "changed": False, "unknown": False}
+    board.see(SimpleNamespace(sensor="compressor", start=0, end=45, confidence=0.93, **fields), "imbalance")
+    status = {"alerts": [{"sensor": "compressor", "rule": "bearing damage"}], "sensors": []}
+    with console.capture() as drawn:
+        console.print(SensorTable(board, status, 10).draw("name", 0, 5, width))
+    assert f"compressor outer-race 45 s inner-race 93% imbalance {note}" in " ".join(drawn.get().split())
+
+
 def test_status_and_export_work_running_or_stopped(pipeline):
     running = pipeline(trained=True, start=False, env={"SIGSTREAM_LOG": "json"})
     assert "Nothing is stored" in running.command("export", "labels", expect=2).stderr
@@ -56,9 +72,10 @@ def test_status_and_export_work_running_or_stopped(pipeline):
     samples = tone("slow", LONG)
     with running.publisher("=cmd, é") as publisher, running.publisher("other", channels=["y"]) as other:
         publisher.send(samples, t0=10)
-        publisher.label("@slow", 10, 18)
         other.send([[7.0]], times=[3.5])
+    running.command("label", "=cmd, é", "--start", 10, "--end", 18, "@slow")
     running.settle()
+    assert "until `sigstream model unfreeze`" in running.model("freeze").stderr
     live = json.loads(running.command("status", "--json").stdout)
     assert {"ingest", "worker", "learner", "outlet"} <= {node["role"] for node in live["nodes"]}
     running.stop()
@@ -75,7 +92,8 @@ def test_status_and_export_work_running_or_stopped(pipeline):
     assert list(label.values())[:4] == ["'=cmd, é", "10.0", "18.0", "'@slow"]
     predictions = running.export("predictions", "--sensor", "=cmd, é")
     assert [(row["sensor"], row["label"]) for row in predictions] == [("'=cmd, é", "slow")] * windows_in(LONG)
-    assert running.export("predictions", "--sensor", "other") == []
+    nothing = running.command("export", "predictions", "--sensor", "other")
+    assert nothing.stdout.count("\n") == 1 and "no predictions of a sensor 'other'" in nothing.stderr
 
 
 def test_mistakes_get_one_message(tmp_path):
