@@ -47,6 +47,8 @@ def open_recording(
         else Request(path, settings)
     )
     with naming(path):
+        if path.is_dir():
+            raise InputError("It is a folder. Name one of the recordings in it.")
         if path.exists() and not path.is_file():
             raise InputError("It is not a plain file. Save it to one, or pipe it to `sigstream publish -`.")
         path.open("rb").close()

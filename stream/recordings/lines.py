@@ -159,11 +159,11 @@ class LineParser:
             return None
         if line.startswith(("{", "[")):
             names, cells = _json_cells(line)
-            places = self._find_places(names) if names else self._bare_places(cells)
+            places = self._named_places(names) if names else self._bare_places(cells)
             numbers = Numbers(".")
-        elif len(pairs := _PAIR.findall(line)) >= len(self._channels) and not line[0].isdigit():
+        elif not line[0].isdigit() and self._are_pairs(pairs := _PAIR.findall(line)):
             names, cells = tuple(name for name, _ in pairs), [value for _, value in pairs]
-            places, numbers = self._find_places(names), self._numbers
+            places, numbers = self._named_places(names), self._numbers
         else:
             (_, cells, places), numbers = self._cells(line), self._numbers
         numbers.learn(cells[place] for place in places.channels)
@@ -177,6 +177,18 @@ class LineParser:
             if place is not None:
                 row.names[role] = read_name(cells[place])
         return row
+
+    def _are_pairs(self, pairs: list[tuple[str, str]]) -> bool:
+        """Too few for a sample still count if they name a channel, so that the complaint is apt."""
+        return len(pairs) >= len(self._channels) or any(name.strip() in self._channels for name, _ in pairs)
+
+    def _named_places(self, names: tuple[str, ...]) -> _Places:
+        if len(names) < len(self._channels):
+            raise InputError(
+                f"It names only {listed(names)}, of the channels {listed(self._channels)}. "
+                "Send them all in each line, or list this source's own with --channels."
+            )
+        return self._find_places(names)
 
     def _is_header(self, line: str) -> bool:
         if not re.search(r"[^\W\d]", line) or line.startswith(("{", "[")):

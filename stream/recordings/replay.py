@@ -51,6 +51,8 @@ class Spans:
         # A label crosses any hole that the signal bridges, and the pauses between bursts, but no real gap.
         self._pause = max(2.0, (signal.longest_hole + 2) / min(rate, signal.rate))
         self._open: Span | None = None
+        # The pipeline warns of a label that is shorter than a window and continues no other.
+        self._least_first, self._continued = signal.duration - 1 / signal.rate, False
 
     def add(self, times: Float64, labels: Names) -> tuple[list[Span], list[float]]:
         """The spans that these samples close, and the times at which a label sets in."""
@@ -65,15 +67,20 @@ class Spans:
                 continue
             closed += self.take()
             self._open = None if label is None else Span(self._sensor, label, start, end)
+            self._continued = False
             onsets += [] if label is None else [start]
         return closed, onsets
+
+    def part(self, least: float) -> list[Span]:
+        """As `take`, for a span that may yet grow."""
+        return self.take(least if self._continued else max(least, self._least_first))
 
     def take(self, least: float = 0.0) -> list[Span]:
         """The open span so far, if it is longer than `least` seconds. Its sequel starts where it ends."""
         span = self._open
         if span is None or span.end - span.start <= least:
             return []
-        self._open = Span(span.sensor, span.label, span.end, span.end)
+        self._open, self._continued = Span(span.sensor, span.label, span.end, span.end), True
         return [span]
 
 
@@ -134,7 +141,7 @@ class Player:
         if self._signal.events:
             times = self._marked(sensor, block.times, block.markers) if block.markers else onsets
             yield from (Marker(sensor, time) for time in times)
-        yield from closed + spans.take(self._label_every)
+        yield from closed + spans.part(self._label_every)
 
     def _marked(self, sensor: str, times: Float64, markers: Names) -> Iterable[float]:
         """The times at which the marker column turns to a value other than 0."""

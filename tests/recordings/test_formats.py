@@ -212,3 +212,8 @@ def test_a_folder_gives_each_recording_once_under_a_name_of_its_own(tmp_path):
     write_wfdb(tmp_path)
     found = formats.open_recordings([tmp_path, tmp_path / "a.dat"], RecordingSettings())
     assert [recording.sensor for recording in found] == ["a", "run/1", "2", "walk/1"]
+
+
+def test_a_folder_is_named_as_one(tmp_path):
+    with pytest.raises(InputError, match="is a folder"):
+        read_path(tmp_path)

@@ -5,6 +5,7 @@ import pytest
 
 from stream.recordings.lines import LineParser
 from stream.recordings.live import LinePlayer
+from stream.recordings.replay import Span
 from stream.recordings.settings import RecordingSettings
 from tests.recordings.helpers import COUNT, EPOCH, LABELS, RATE, VALUES, signal, table
 
@@ -53,6 +54,8 @@ def test_every_form_gives_the_same_samples(name, size):
     [
         ("1,x2", "1 values|not a number"),
         ("1,2,3", "3 values"),
+        ("ax:1", "only 'ax'"),
+        ('{"ay": 1}', "only 'ay'"),
         ("{oops", "not valid JSON"),
         ("1" * 2**21, "over"),
     ],
@@ -89,6 +92,15 @@ def test_stamps_in_another_unit_are_pointed_out_once(step, said):
         list(player.play([part], 0.0))
         complaints += player.complaints()
     assert ["--time-unit" in complaint for complaint in complaints] == [True] * said
+
+
+def test_a_long_label_comes_in_parts_and_the_first_holds_a_window():
+    player = LinePlayer(signal(window=100), "pump", None, rows=5)
+    _, parts = parse("time,ax,ay,label\n" + "".join(f"{n / 50},1,2,{'ab'[n // 250]}\n" for n in range(500)))
+    spans = [event for event in [*player.play(parts, 0.0), *player.finish()] if isinstance(event, Span)]
+    for label in "ab":
+        first, *rest = (span.end - span.start for span in spans if span.label == label)
+        assert first > 1.98 and max(rest) < 1.2 and first + sum(rest) == pytest.approx(5)
 
 
 def test_finish_ends_one_message_and_leaves_room_for_the_next():
