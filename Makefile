@@ -22,6 +22,7 @@ bench: .venv/.installed-test .venv-peers/.installed
 	$(BIN)/python -m benchmarks.signals
 	$(BIN)/python -m benchmarks.bridges
 	$(BIN)/python -m benchmarks.dashboard
+	$(BIN)/python -m benchmarks.api
 	$(BIN)/python -m benchmarks.interfaces
 
 $(BIN)/python:
