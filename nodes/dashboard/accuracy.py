@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 from nodes.dashboard.forms import Duration, Form, Limit
@@ -18,45 +19,54 @@ class Period(Form, frozen=True):
     sensors: Limit = 10
 
 
-def read_accuracy(reader: Reader, asked: Period) -> dict[str, Any]:
-    from river import metrics  # it takes a second to load, and only this reading needs it
+@dataclass(slots=True)
+class _Tally:
+    scored: int = 0
+    correct: int = 0
 
+    def add(self, scored: int, correct: int) -> None:
+        self.scored += scored
+        self.correct += correct
+
+    @property
+    def share(self) -> float | None:
+        return self.correct / self.scored if self.scored else None
+
+    def plain(self) -> dict[str, Any]:
+        return {"scored": self.scored, "accuracy": self.share}
+
+
+def read_accuracy(reader: Reader, asked: Period) -> dict[str, Any]:
     step = TREND_STEP * math.ceil(asked.seconds / _TREND_POINTS / TREND_STEP)
-    matrix = metrics.ConfusionMatrix()
-    by_sensor: dict[str, Any] = defaultdict(metrics.Accuracy)
-    by_time: dict[int, Any] = defaultdict(metrics.Accuracy)
+    confusion: Counter[tuple[str, str]] = Counter()
+    by_sensor, by_time = defaultdict[str, _Tally](_Tally), defaultdict[int, _Tally](_Tally)
     for counts in reader.gather(score_counts, time.time() - asked.seconds, step):
-        for truth, predicted, count in counts["classes"]:
-            matrix.update(truth, predicted, count)
-        for sensor, right, count in counts["sensors"]:
-            by_sensor[sensor].update(True, bool(right), count)
+        confusion.update({(truth, predicted): count for truth, predicted, count in counts["classes"]})
+        for sensor, scored, correct in counts["sensors"]:
+            by_sensor[sensor].add(scored, correct)
         for start, scored, correct in counts["trend"]:
-            by_time[start].update(True, True, correct)
-            by_time[start].update(True, False, scored - correct)
-    confusion = [
-        {"truth": truth, "predicted": predicted, "windows": int(count)}
-        for truth, row in matrix.data.items()
-        for predicted, count in row.items()
-    ]
-    worst = sorted(by_sensor, key=lambda sensor: (by_sensor[sensor].get(), sensor))[: asked.sensors]
+            by_time[start].add(scored, correct)
+    overall, by_truth, by_guess = _Tally(), defaultdict[str, _Tally](_Tally), defaultdict[str, _Tally](_Tally)
+    for (truth, predicted), count in confusion.items():
+        for tally in (overall, by_truth[truth], by_guess[predicted]):
+            tally.add(count, count * (truth == predicted))
+    worst = sorted(by_sensor, key=lambda sensor: (by_sensor[sensor].share, sensor))[: asked.sensors]
     return {
-        **_score(metrics.Accuracy(matrix)),
-        "confusion": confusion,
+        **overall.plain(),
+        "confusion": [
+            {"truth": truth, "predicted": predicted, "windows": count}
+            for (truth, predicted), count in confusion.items()
+        ],
         "classes": [
             {
                 "label": label,
-                "scored": int(matrix.support(label)),
-                "recall": metrics.Recall(matrix, label).get() if matrix.support(label) else None,
-                "precision": metrics.Precision(matrix, label).get() if matrix.sum_col[label] else None,
+                "scored": by_truth[label].scored,
+                "recall": by_truth[label].share,
+                "precision": by_guess[label].share,
             }
-            for label in sorted(map(str, matrix.classes))
+            for label in sorted(by_truth.keys() | by_guess.keys())
         ],
-        "sensors": [{"sensor": sensor, **_score(by_sensor[sensor])} for sensor in worst],
+        "sensors": [{"sensor": sensor, **by_sensor[sensor].plain()} for sensor in worst],
         "step": step,
-        "trend": [{"start": start, **_score(by_time[start])} for start in sorted(by_time)],
+        "trend": [{"start": start, **by_time[start].plain()} for start in sorted(by_time)],
     }
-
-
-def _score(accuracy: Any) -> dict[str, Any]:
-    scored = int(accuracy.cm.total_weight)
-    return {"scored": scored, "accuracy": accuracy.get() if scored else None}

@@ -1,10 +1,10 @@
 """What every sensor is doing just now, and what it did lately."""
 
 import time
-from collections.abc import Iterator
 from contextlib import closing
-from itertools import groupby, islice
-from typing import Any, NamedTuple
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 from nodes.health import stale_after
 from nodes.queries import Stores, query
@@ -25,11 +25,6 @@ _LATEST = f"""
            substr(verdicts, -length(verdicts) / (length(starts) / 8))
     FROM names LEFT JOIN sensors USING (sensor) LEFT JOIN blocks ON last = (
         SELECT last FROM blocks WHERE sensor = names.sensor ORDER BY era DESC, last_start DESC LIMIT 1)"""
-
-
-class Verdict(NamedTuple):
-    state: str | None
-    unknown: bool
 
 
 @query
@@ -67,8 +62,8 @@ def details_of(stores: Stores, sensors: list[str]) -> dict[str, dict[str, Any]]:
         sensor: {
             "labelling": endless_label(stores, sensor),
             "timeline": [
-                {"state": verdict.state, "unknown": verdict.unknown, "windows": len(list(run))}
-                for verdict, run in groupby(reversed(_latest(stores, sensor, TIMELINE_WINDOWS)))
+                {"state": state, "unknown": unknown, "windows": len(list(run))}
+                for (state, unknown), run in groupby(_latest(stores, sensor, TIMELINE_WINDOWS))
             ],
         }
         for sensor in sensors
@@ -83,18 +78,27 @@ def endless_label(stores: Stores, sensor: str) -> str | None:
 
 
 def stays_unknown(stores: Stores, sensor: str) -> bool:
-    voters = _latest(stores, sensor, _UNKNOWN_VOTERS)
-    return 2 * sum(verdict.unknown for verdict in voters) > len(voters)
+    votes = [unknown for _, unknown in _latest(stores, sensor, _UNKNOWN_VOTERS)]
+    return 2 * sum(votes) > len(votes)
 
 
-def _latest(stores: Stores, sensor: str, count: int) -> list[Verdict]:
-    """Newest first."""
-    rows = """SELECT classes, verdicts FROM blocks WHERE sensor = ? ORDER BY era DESC, last_start DESC"""
-    with closing(stores.history.execute(rows, (sensor,))) as blocks:
-        return list(islice((verdict for block in blocks for verdict in _backwards(*block)), count))
-
-
-def _backwards(packed: bytes, verdicts: bytes) -> Iterator[Verdict]:
-    classes, values = class_names(packed), memoryview(verdicts).cast("f")
-    for row in reversed(range(0, len(values), PROBABILITIES + len(classes))):
-        yield Verdict(classes[int(values[row + STATE])] if classes else None, values[row + NOVELTY] > 1)
+def _latest(stores: Stores, sensor: str, count: int) -> list[tuple[str | None, bool]]:
+    """Each window's state and whether it is unknown, oldest first."""
+    newest_first = """SELECT classes, verdicts, length(starts) / 8 FROM blocks WHERE sensor = ?
+                      ORDER BY era DESC, last_start DESC"""
+    blocks = []
+    with closing(stores.history.execute(newest_first, (sensor,))) as rows:
+        for packed, verdicts, size in rows:
+            blocks.append((packed, verdicts if size <= count else verdicts[-len(verdicts) // size * count :]))
+            if (count := count - size) <= 0:
+                break
+    windows: list[tuple[str | None, bool]] = []
+    # A live sensor has a block for each window, so those of one layout are read together.
+    for packed, group in groupby(reversed(blocks), itemgetter(0)):
+        classes, values = class_names(packed), memoryview(b"".join(map(itemgetter(1), group))).cast("f")
+        width = PROBABILITIES + len(classes)
+        windows += [
+            (classes[int(state)] if classes else None, novelty > 1)
+            for state, novelty in zip(values[STATE::width], values[NOVELTY::width], strict=True)
+        ]
+    return windows

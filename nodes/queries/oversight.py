@@ -10,8 +10,8 @@ def score_counts(stores: Stores, since: float, step: int) -> dict[str, list[Any]
     """Scored windows: by true and predicted class, by sensor, and by each `step` seconds since then."""
     read = stores.learning.execute
     by_class = "SELECT truth, predicted, sum(count) FROM scores GROUP BY 1, 2 HAVING sum(count) > 0"
-    by_sensor = """SELECT sensor, truth = predicted, sum(count) FROM scores WHERE sensor != ''
-                   GROUP BY 1, 2 HAVING sum(count) > 0"""
+    by_sensor = """SELECT sensor, sum(count), sum(count * (truth = predicted)) FROM scores
+                   WHERE sensor != '' GROUP BY 1 HAVING sum(count) > 0"""
     by_time = """SELECT start / ?2 * ?2, sum(scored), sum(correct) FROM trend WHERE start >= ?1
                  GROUP BY 1 HAVING sum(scored) > 0"""
     return {

@@ -12,6 +12,7 @@ import numpy as np
 from nodes.health import stale_after
 from nodes.queries import Stores, query
 from nodes.queries.fleet import endless_label, stays_unknown
+from nodes.storage.database import Database
 from stream.arrays import Float64
 from stream.signal.settings import SignalSettings
 from stream.wire.predictions import CHOICE, NOVELTY, PROBABILITIES, STATE, class_names
@@ -82,10 +83,10 @@ def _extent(
     return extents[0] if extents else None
 
 
-def _overlapping(stores: Stores, table: str, ending: str, columns: str, view: View) -> list[Any]:
+def _overlapping(store: Database, table: str, ending: str, columns: str, view: View) -> list[Any]:
     """The rows in view. Only their endings are indexed, so the first to end past it bounds the search."""
     own = f"FROM {table} WHERE sensor = ?1 AND era = ?2"
-    return stores.history.execute(
+    return store.execute(
         f"""SELECT {columns} {own} AND {ending} >= ?3 AND start < ?4
             AND {ending} <= ifnull((SELECT min({ending}) {own} AND {ending} >= ?4), 1e999)
             ORDER BY {ending}""",
@@ -96,7 +97,7 @@ def _overlapping(stores: Stores, table: str, ending: str, columns: str, view: Vi
 def _samples(stores: Stores, view: View, points: int, channel: int) -> dict[str, Any]:
     signal = stores.config.signal
     names, width = signal.channels[channel : channel + CHANNELS_SHOWN], len(signal.channels)
-    rows = _overlapping(stores, "stretches", "end", "start, end, samples", view)
+    rows = _overlapping(stores.history, "stretches", "end", "start, end, samples", view)
     values = np.frombuffer(b"".join([row[2] for row in rows]), "<f4").reshape(-1, width)
     counts = np.array([len(row[2]) // (4 * width) for row in rows], int)
     starts, ends = (np.array([row[column] for row in rows], float) for column in (0, 1))
@@ -111,7 +112,8 @@ def _samples(stores: Stores, view: View, points: int, channel: int) -> dict[str,
         cells = np.floor(times / step)
         firsts = np.flatnonzero(np.diff(cells, prepend=-np.inf))
         times = np.clip((cells[firsts] + 0.5) * step, view.start, view.end)
-        lows, highs = np.fmin.reduceat(lines, firsts), np.fmax.reduceat(lines, firsts)
+        along = np.ascontiguousarray(lines.T)  # reducing across rows takes several times as long
+        lows, highs = (extreme.reduceat(along, firsts, axis=1).T for extreme in (np.minimum, np.maximum))
     both = _rounded(np.stack([lows, highs]).astype(float).transpose(2, 0, 1))
     breaks = np.flatnonzero(np.diff(times) > 2.5 * step) + 1
     both = np.insert(both, breaks, np.nan, axis=2)
@@ -134,11 +136,10 @@ def _rounded(channels: Float64) -> Float64:
 def _labels(stores: Stores, view: View) -> list[dict[str, Any]]:
     """Spans of one class that touch are joined."""
     slack, labels = 0.5 / stores.config.signal.rate, list[dict[str, Any]]()
-    for start, end, label in stores.learning.execute(
-        """SELECT max(start, ?3), min(end, ?4), label FROM spans
-           WHERE sensor = ?1 AND era = ?2 AND end > ?3 AND start < ?4 ORDER BY end""",
-        view,
-    ):
+    clipped = "max(start, ?3), min(end, ?4), label"
+    for start, end, label in _overlapping(stores.learning, "spans", "end", clipped, view):
+        if end <= start:  # it only touches the view
+            continue
         if labels and labels[-1]["label"] == label and start <= labels[-1]["end"] + slack:
             labels[-1]["end"] = end
         else:
@@ -153,7 +154,7 @@ def _windows(stores: Stores, view: View, points: int) -> dict[str, Any]:
     columns: dict[str, list[Any]] = {
         name: [] for name in ("start", "label", "state", "confidence", "unknown")
     }
-    rows = _overlapping(stores, "blocks", "last_start", "classes, starts, verdicts", earlier)
+    rows = _overlapping(stores.history, "blocks", "last_start", "classes, starts, verdicts", earlier)
     for packed, group in groupby(rows, itemgetter(0)):
         _, starts, verdicts = map(b"".join, zip(*group, strict=True))
         times, classes = np.frombuffer(starts, "<f8"), class_names(packed)

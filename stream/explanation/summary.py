@@ -24,7 +24,8 @@ def summarise(classifier: WindowClassifier, rules: int = 3, windows: int | None 
 
     It lists up to `rules` for each class, measured on about `windows` of the taught ones, or on all.
     """
-    summary: dict[str, Any] = {"kind": classifier.kind, "classes": [], "sizes": {}}
+    kind = "rvfl" if classifier.kind == "default" else classifier.kind
+    summary: dict[str, Any] = {"kind": kind, "classes": [], "sizes": {}}
     summary |= {"profiles": [], "rules": [], "sigmas": [], "axes": []}
     model, predictor = classifier.model_, classifier.predictor()
     if not model or not predictor:

@@ -13,6 +13,8 @@ from scipy.signal import hilbert
 
 from nodes.cli import COMMANDS
 from nodes.config import load_config
+from stream import WindowClassifier
+from stream.explanation.summary import summarise
 from stream.simulator import RATE, Machine
 from tests.pipeline import sigstream
 
@@ -33,6 +35,10 @@ def test_the_command_introduces_itself():
     assert "usage: sigstream status" in sigstream("status", "config.toml", "--jsno", expect=2).stderr
 
 
+def test_a_summary_names_the_kind_that_the_default_stands_for():
+    assert summarise(WindowClassifier())["kind"] == "rvfl"
+
+
 def test_the_wheel_holds_every_file_of_both_packages(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     paths = [
@@ -47,6 +53,7 @@ def test_the_wheel_holds_every_file_of_both_packages(tmp_path):
     [
         "from stream import Publisher, Subscriber; assert 'msgspec' not in sys.modules",
         "import nodes.cli, nodes.commands.status, nodes.commands.label",
+        "import nodes.dashboard.app",
     ],
 )
 def test_light_things_import_nothing_heavy(code):

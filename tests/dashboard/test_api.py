@@ -47,6 +47,25 @@ def test_a_time_that_occurs_twice_means_the_newer(running):
     assert [states(end=7), states(end=20)] == [{"fast"}, {"slow"}]
 
 
+def test_a_timeline_is_the_newest_windows_and_a_trace_has_only_its_own_labels(running):
+    with running.publisher("long-lived") as publisher:
+        publisher.send(tone("slow", 6 * LONG), t0=0)
+        running.settle()
+        show(publisher, "fast", 100)
+        for label, start in (("slow", 0), ("slow", 2), ("slow", 10), ("fast", 100)):
+            publisher.label(label, start, start + 2)
+    running.settle()
+
+    def timeline():
+        (sensor,) = get(running, "sensors", search="long-lived")["sensors"]
+        return [run["state"] for run in sensor["timeline"] for _ in range(run["windows"])]
+
+    wait_for(lambda: timeline() == ["slow"] * (120 - windows_in(LONG)) + ["fast"] * windows_in(LONG))
+    for end, spans in ((3, [(0, 3)]), (10, [(0, 4)]), (14, [(10, 12)])):
+        labels = get(running, "trace", sensor="long-lived", end=end, seconds=10)["labels"]
+        assert [(label["start"], label["end"]) for label in labels] == spans
+
+
 def test_a_correction_leaves_the_rest_of_an_endless_label(running):
     with running.publisher("corrected") as publisher:
         publisher.label("slow", 0)
