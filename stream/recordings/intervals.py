@@ -49,7 +49,8 @@ def read_intervals(
 
     def seconds(line: int, row: dict[str, str], role: str) -> float | None:
         cell = row.get(role, "")
-        if is_missing(cell) and role != "start":
+        # A spreadsheet's #REF! is a lost time, and must not let the label run on to the next.
+        if is_missing(cell) and role != "start" and "#" not in cell:
             return None
         kind, number = kind_of_stamp(cell), numbers.read(cell)
         value = calendar.seconds(cell) if number is None else number

@@ -66,6 +66,7 @@ def test_intervals_by_the_clock(tmp_path, start, rows):
         ("start,end,label\n2,1,walk\n", "Line 2 ends before it starts"),
         ("start,end,label\nsoon,1,walk\n", "Line 2: 'soon' is no time"),
         ("start,end,label\n0,1,walk\nsoon,later,run\n", "Line 3: 'soon' is no time"),
+        ("start,end,label\n0,#REF!,walk\n", "Line 2: '#REF!' is no time"),
         ("start,end,label\n0:00,0:30,walk\n", "hours or minutes"),
         ("start,end,label\n0,5,1,5,walk\n", "5 cells, not 3"),
         ("a,b\n0,1\n", "no columns called start and label"),
