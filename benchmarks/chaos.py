@@ -28,7 +28,7 @@ from typing import Any
 
 from benchmarks.processes import descendants
 from benchmarks.traffic import SIGNAL, Traffic
-from nodes.launch import Launched, free_endpoints
+from nodes.launch import Launched, free_endpoints, is_settled
 from nodes.overview import fetch_status
 
 PLANTS = ("early-ack", "no-duplicate-check")
@@ -104,7 +104,7 @@ class Chaos:
         """Let it finish, and stop it. Returns what is wrong."""
         self.traffic.finish()
         deadline = time.monotonic() + STUCK_AFTER
-        while not (status := self._status()) or status["batches_waiting"] or status["learner_behind"]:
+        while not (status := self._status()) or not is_settled(status):
             self._check(deadline)
             self.traffic.listen(0.1)
         self.traffic.hear_out(status["windows_predicted"])

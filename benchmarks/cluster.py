@@ -30,7 +30,7 @@ from benchmarks.hosts import Host, children, in_isolation, make_switch
 from nodes.clients import ask, open_publisher, open_subscriber
 from nodes.config import Config, load_config
 from nodes.endpoints import host_of
-from nodes.launch import Launched, free_endpoints
+from nodes.launch import Launched, free_endpoints, is_settled
 from nodes.overview import fetch_status
 from nodes.tables import print_table
 from stream import WindowClassifier
@@ -83,12 +83,11 @@ def wait_for(condition: Callable[[], object], what: str) -> None:
         time.sleep(0.25)
 
 
-def is_settled(config: Config) -> bool:
+def answers_settled(config: Config) -> bool:
     try:
-        status = fetch_status(config)
+        return is_settled(fetch_status(config))
     except ConnectionError:
         return False
-    return bool(status["ok"] and not status["batches_waiting"] and not status["learner_behind"])
 
 
 def export(config_path: Path, what: str) -> list[dict[str, str]]:
@@ -121,7 +120,7 @@ class Traffic:
         self._thread.join()
         for publisher in self._publishers:
             publisher.close()  # it returns once every sample is acknowledged
-        wait_for(lambda: is_settled(config), "the last predictions")
+        wait_for(lambda: answers_settled(config), "the last predictions")
         self.heard += iter(lambda: self._subscriber.receive(2), None)
         self._subscriber.close()
 
@@ -238,7 +237,7 @@ def check_against_one_machine(folder: Path, log: IO[bytes], traffic: Traffic) ->
         for sensor, chunks in traffic.sent.items():
             with open_publisher(alone.config, sensor) as publisher:
                 publisher.send(np.concatenate(chunks), t0=0)
-        wait_for(lambda: is_settled(alone.config), "one machine's predictions")
+        wait_for(lambda: answers_settled(alone.config), "one machine's predictions")
         expected = {(p.sensor, p.start): p for p in iter(lambda: subscriber.receive(1), None)}
     pairs = [(p, expected[p.sensor, p.start]) for p in traffic.heard]
     agreeing = sum((p.label, p.state) == (q.label, q.state) for p, q in pairs)
@@ -261,7 +260,7 @@ def check_learning(config: Config) -> Check:
     with open_publisher(config, next(sensors_on(0, "teacher"))) as teacher:
         teacher.send(vibration("rattling", samples, random), t0=0)
         teacher.label("rattling", 0, samples / RATE)
-    wait_for(lambda: is_settled(config), "the label to be learnt")
+    wait_for(lambda: answers_settled(config), "the label to be learnt")
     after = [accuracy("after", shard) for shard in range(SHARDS)]
     measured = ", ".join(f"{old:.0%} to {new:.0%}" for old, new in zip(before, after, strict=True))
     return "A new class labelled on shard 0 is known on all", measured, max(before) < 0.9 <= min(after)
@@ -278,7 +277,7 @@ def trial(folder: Path, log: IO[bytes], args: argparse.Namespace) -> Iterator[Ch
     config = load_config(path)
     hosts[0].run(*SIGSTREAM, "keygen", path)
     run = hosts[0].start(*SIGSTREAM, "run", path, "--ray", f"{hosts[0].address}:6379")
-    wait_for(lambda: run.poll() is not None or is_settled(config), "the pipeline to start")
+    wait_for(lambda: run.poll() is not None or answers_settled(config), "the pipeline to start")
 
     traffic = Traffic(config)
     yield from inflict_faults(config, hosts, traffic, args.partition)

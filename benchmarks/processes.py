@@ -17,6 +17,7 @@ def descendants(pid: int) -> dict[str, int]:
 
 
 def is_alive(pid: int) -> bool:
+    """An orphan that nobody reaps counts as dead."""
     return bool(resident_bytes(pid))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.load import Load
 from nodes.clients import open_publisher, open_subscriber
 from nodes.config import load_config
-from nodes.launch import Launched, free_endpoints
+from nodes.launch import Launched, free_endpoints, is_settled
 from nodes.overview import fetch_status
 from stream import WindowClassifier
 
@@ -44,7 +44,7 @@ def running(shape, top="", extra=""):
 
 def settle(config):
     """The status, once all that is stored has been predicted and learnt."""
-    while (status := fetch_status(config, 60))["batches_waiting"] or status["learner_behind"]:
+    while not is_settled(status := fetch_status(config, 60)):
         time.sleep(0.02)
     return status
 

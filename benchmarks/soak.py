@@ -20,7 +20,7 @@ from pathlib import Path
 
 from benchmarks.load import Load, Shape
 from benchmarks.processes import descendants, folder_bytes, resident_bytes
-from benchmarks.rig import Driver, write_config
+from benchmarks.rig import Driver, settle, write_config
 from nodes.clients import open_publisher, open_subscriber
 from nodes.config import load_config
 from nodes.launch import Launched
@@ -49,9 +49,7 @@ def names(path: Path) -> Iterator[int]:
                 publisher.send(load.samples(number, 0, size), t0=0)
                 if number % 10 == 0:
                     publisher.label(f"class-{number % SHAPE.classes}", 0, size / SHAPE.rate)
-        while (status := fetch_status(config, 60))["batches_waiting"]:
-            time.sleep(0.1)
-        yield status["windows_predicted"]
+        yield settle(config)["windows_predicted"]
 
 
 def reconnects(path: Path) -> Iterator[int]:

@@ -73,9 +73,7 @@ class Health:
 
     def _learner_behind(self, learnt: Learnt) -> bool:
         return bool(
-            self._history.value("SELECT 1 FROM labels WHERE id > ?", learnt.label)
-            or self._learning.has_backlog()
-            or self._learning.effects(learnt.effect)
+            self._learning.is_behind(learnt, self._history.newest_label())
             or self._journal.value("SELECT 1 FROM deliveries WHERE id > ?", learnt.delivery)
             or (self._place and self._learning.value("SELECT 1 FROM lessons"))
         )

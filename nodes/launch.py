@@ -7,7 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 from nodes.config import load_config
 from nodes.overview import fetch_status
@@ -29,6 +29,11 @@ def free_endpoints() -> str:
     """An `[endpoints]` table that collides with no running pipeline."""
     lines = [f'{name} = "tcp://127.0.0.1:{free_port()}"' for name in ("ingest", "push", "predictions")]
     return "\n".join(["[endpoints]", *lines, f'http = "127.0.0.1:{free_port()}"', ""])
+
+
+def is_settled(status: dict[str, Any]) -> bool:
+    """Whether every node is up, and all that is stored has been predicted and learnt."""
+    return bool(status["ok"] and not status["batches_waiting"] and not status["learner_behind"])
 
 
 class Launched:

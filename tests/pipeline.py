@@ -13,7 +13,7 @@ import numpy as np
 import zmq
 
 from nodes.config import load_config
-from nodes.launch import Launched, free_endpoints
+from nodes.launch import Launched, free_endpoints, is_settled
 from nodes.overview import fetch_status
 from stream import Publisher, Subscriber, WindowClassifier
 
@@ -43,12 +43,13 @@ def wait_for(condition, timeout=60):
     return value
 
 
-def is_alive(pid):
+def is_reaped(pid):
+    """Only then is a process sure to have let go of its locks and ports."""
     try:
         os.kill(pid, 0)
     except ProcessLookupError:
-        return False
-    return True
+        return True
+    return False
 
 
 def take(subscriber, count):
@@ -167,12 +168,7 @@ class Pipeline:
 
     def settle(self):
         """The status, once all that is stored has been predicted and learnt."""
-
-        def settled():
-            status = self.status()
-            return status["ok"] and not status["batches_waiting"] and not status["learner_behind"] and status
-
-        return wait_for(settled)
+        return wait_for(lambda: is_settled(status := self.status()) and status)
 
     def pid(self, name):
         return next(node["pid"] for node in self.status()["nodes"] if node["name"] == name)
@@ -181,5 +177,5 @@ class Pipeline:
         pid = self.pid(name)
         os.kill(pid, how)
         if how == signal.SIGKILL:
-            wait_for(lambda: not is_alive(pid))
+            wait_for(lambda: is_reaped(pid))
         return pid

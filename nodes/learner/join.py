@@ -56,9 +56,8 @@ class Join:
         fitting = _VALUES_TAUGHT_A_STEP // (signal.window * len(signal.channels))
         self._room, self._effort = max(1, min(_WINDOWS_TAUGHT_A_STEP, fitting)), _WINDOWS_SEEN_A_STEP
         self.lessons = Lessons()
-        self.errors: dict[
-            str, list[tuple[float, bool]]
-        ] = {}  # each scored window's start, and if it was wrong
+        # By sensor: each scored window's start, and whether it was wrong.
+        self.errors: dict[str, list[tuple[float, bool]]] = {}
 
     def disown(self, stretches: Iterable[tuple[str, int, float, float]]) -> None:
         """Before anything else: note that these have lost their labels, which the model no longer holds."""

@@ -34,9 +34,8 @@ class _Watch:
     errors: RiseDetector
     novelty: RiseDetector
     segment: int = -1
-    windows: list[list[float]] = field(
-        default_factory=list
-    )  # start, worth and novelty of an unfinished group
+    # The start, worth, novelty and choice of each window in an unfinished group.
+    windows: list[list[float]] = field(default_factory=list)
 
 
 class Lookout:

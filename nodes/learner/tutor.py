@@ -31,9 +31,7 @@ class Tutor:
 
     @property
     def is_behind(self) -> bool:
-        """Whether there is more than new windows to deal with."""
-        unread = self._history.value("SELECT 1 FROM labels WHERE id > ?", self._learnt.label)
-        return bool(unread or self._learning.has_backlog() or self._learning.effects(self._learnt.effect))
+        return self._learning.is_behind(self._learnt, self._history.newest_label())
 
     @property
     def has_work(self) -> bool:

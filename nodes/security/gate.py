@@ -91,7 +91,7 @@ class Gate:
         """The next message that is waiting, and what its sender may do."""
         try:
             frame = socket.recv(zmq.DONTWAIT, copy=False)
-        except zmq.Again:
+        except zmq.Again:  # ends a caller's drain, and spares it a look before every message
             return None
         frames = [frame.bytes]
         while frame.more:

@@ -77,6 +77,10 @@ class Learning(Database):
     def has_backlog(self) -> bool:
         return bool(self.value("SELECT 1 FROM backlog"))
 
+    def is_behind(self, learnt: Learnt, newest_label: int) -> bool:
+        """Whether there is more than new windows to deal with."""
+        return newest_label > learnt.label or self.has_backlog() or bool(self.effects(learnt.effect))
+
     def log(self, version: int, lessons: bytes) -> None:
         self.execute("INSERT INTO lessons VALUES (?, ?, ?)", (version, zlib.crc32(lessons), lessons))
 
