@@ -3,13 +3,13 @@
 import argparse
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin, get_type_hints
 
 from nodes.text import printable
-from stream.recordings.settings import RecordingSettings
+from stream.recordings.settings import MaybeUnlabelled, RecordingSettings
 
 if TYPE_CHECKING:
     from nodes.config import Config
@@ -66,11 +66,19 @@ def reading_settings(args: argparse.Namespace, config: "Config | None" = None) -
     return replace(settings, **flags)
 
 
-def open_recordings(args: argparse.Namespace, config: "Config") -> "Iterator[Recording]":
-    """Each of `args.recordings`. Once the caller has read one, its remarks go to standard error."""
+def new_signal_settings(args: argparse.Namespace, config: "Config") -> RecordingSettings:
+    """Likewise, for signal that need not be labelled or named as the training files were."""
+    settings = replace(reading_settings(args, config), label_pattern=args.label_pattern)
+    return settings if args.label_column else MaybeUnlabelled(**vars(settings))
+
+
+def open_recordings(
+    paths: Sequence[Path], settings: RecordingSettings, config: "Config"
+) -> "Iterator[Recording]":
+    """Once the caller has read one, its remarks go to standard error."""
     from stream.recordings import formats
 
-    for recording in formats.open_recordings(args.recordings, reading_settings(args, config), config.signal):
+    for recording in formats.open_recordings(paths, settings, config.signal):
         yield recording
         tell_remarks(recording)
 

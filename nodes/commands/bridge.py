@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from nodes.reading import add_reading_flags, comma_list, reading_settings, tell
+from nodes.reading import add_reading_flags, comma_list, new_signal_settings, reading_settings, tell
 from stream.errors import InputError
 
 _PACKAGES = {"serial": "serial", "mqtt": "paho", "lsl": "pylsl"}
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"This bridge is an extra. Run: pip install 'sigstream[{args.kind}]'")
     config = load_config(args.config)
     # A stream describes itself, so what the config says about files does not apply to it.
-    reading = reading_settings(args, None if args.kind == "lsl" else config)
+    reading = reading_settings(args) if args.kind == "lsl" else new_signal_settings(args, config)
     check_source(config.signal, len(args.channels or config.signal.channels), reading.rate, args.channels)
     if args.sensor is not None:
         check_name(args.sensor, "sensor")

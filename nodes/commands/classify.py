@@ -4,7 +4,14 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from nodes.reading import Progress, add_reading_flags, add_recordings_argument, counted, open_recordings
+from nodes.reading import (
+    Progress,
+    add_reading_flags,
+    add_recordings_argument,
+    counted,
+    new_signal_settings,
+    open_recordings,
+)
 from stream.errors import InputError
 
 
@@ -35,11 +42,9 @@ def run(args: argparse.Namespace) -> None:
     predictor = open_model(config.signal, replace(config.model, path=path)).predictor()
     if predictor is None:
         raise InputError(f"The model {path} has learnt nothing. Make one with `sigstream train`.")
-    # A new recording's name need not fit the pattern of those trained on.
-    config = replace(config, recordings=replace(config.recordings, label_pattern=None))
     shown = sorted(predictor.classes) if args.probabilities else []
     output, progress, total = None, Progress(), 0
-    for recording in open_recordings(args, config):
+    for recording in open_recordings(args.recordings, new_signal_settings(args, config), config):
         output = output or PredictionsCsv(extra=["novelty", *(f"p({name})" for name in shown)])
         scorer = StreamScorer(config.signal)
         for runs in runs_of(recording, config.signal):

@@ -14,6 +14,7 @@ from nodes.reading import (
     comma_list,
     counted,
     open_recordings,
+    reading_settings,
     tell,
 )
 from nodes.text import printable
@@ -65,7 +66,8 @@ def run(args: argparse.Namespace) -> None:
     tally, progress = LabelTally(), Progress(2.0)
 
     def batches() -> "Iterator[Windows]":
-        for batch in tally.watch(labelled_windows(open_recordings(args, config), config.signal)):
+        recordings = open_recordings(args.recordings, reading_settings(args, config), config)
+        for batch in tally.watch(labelled_windows(recordings, config.signal)):
             progress.update(f"Read {counted(tally.found.total(), 'labelled window')}.")
             yield batch
 

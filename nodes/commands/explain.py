@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from nodes.commands.arguments import add_optional_word, moment
 from nodes.config import Config, load_config
-from nodes.reading import add_reading_flags, open_recordings
+from nodes.reading import add_reading_flags, new_signal_settings, open_recordings
 from nodes.text import printable
 from stream.errors import InputError
 
@@ -61,8 +61,8 @@ def run(args: argparse.Namespace) -> None:
         facts = summarise(model, args.rules, windows=None)
     else:
         if args.recording:
-            args.recordings = [args.recording]
-            found = recorded_window(open_recordings(args, config), config.signal, args.sensor, args.at)
+            recordings = open_recordings([args.recording], new_signal_settings(args, config), config)
+            found = recorded_window(recordings, config.signal, args.sensor, args.at)
         else:
             found = stored_window(config, args.sensor, args.at)
         facts = {"sensor": found.sensor, "start": found.start, "end": found.start + config.signal.duration}

@@ -16,7 +16,7 @@ from nodes.reading import (
     add_reading_flags,
     comma_list,
     counted,
-    reading_settings,
+    new_signal_settings,
     tell,
     tell_remarks,
 )
@@ -71,7 +71,7 @@ def _file_events(args: argparse.Namespace, config: "Config") -> "Iterator[Event]
     from stream.recordings.formats import open_recording
     from stream.recordings.replay import replay
 
-    settings = reading_settings(args, config)
+    settings = new_signal_settings(args, config)
     # The config's way of naming training files must not turn today.csv into a class called "today".
     if settings.label_from and not args.label_from:
         settings = replace(settings, label_from=None, label_pattern=None)
@@ -122,7 +122,7 @@ def _input_events(args: argparse.Namespace, config: "Config") -> "Iterator[Event
     from stream.recordings.lines import LineParser
     from stream.recordings.live import LinePlayer
 
-    settings = reading_settings(args, config)
+    settings = new_signal_settings(args, config)
     parser = LineParser(args.channels or config.signal.channels, settings)
     rows = _rows(args, config, settings.rate or config.signal.rate)
     player = LinePlayer(config.signal, args.sensor, settings.rate, rows)

@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nodes.reading import Progress, add_reading_flags, add_recordings_argument, counted, open_recordings, tell
+from nodes.reading import (
+    Progress,
+    add_reading_flags,
+    add_recordings_argument,
+    counted,
+    open_recordings,
+    reading_settings,
+    tell,
+)
 from stream.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--max-windows must be 1 or more, not {args.max_windows}.")
     found: Counter[str] = Counter()
     named: dict[str, None] = {}
-    batches = _counting(labelled_windows(open_recordings(args, config), config.signal, named), found)
+    recordings = open_recordings(args.recordings, reading_settings(args, config), config)
+    batches = _counting(labelled_windows(recordings, config.signal, named), found)
     sample = balanced_sample(batches, args.max_windows or sample_limit(config.signal), config.model.seed)
     tell(f"Fitting {counted(len(sample), 'window')} of {counted(len(set(sample.sensors)), 'sensor')}.")
     settings = config.model

@@ -9,6 +9,7 @@ from stream import limits
 from stream.errors import InputError
 from stream.recordings.cells import clean_text, listed
 from stream.recordings.recording import Request
+from stream.recordings.settings import NO_COLUMN, MaybeUnlabelled, RecordingSettings
 
 _UNIT = re.compile(r"(?<=\S)\s*(?:[(\uff08](.*)[)\uff09]|\[(.*)\])\s*$")
 
@@ -68,14 +69,25 @@ class Header:
     def first(self, wanted_key: str) -> int | None:
         return next(iter(self._alike.get(wanted_key, ())), None)
 
-    def require(self, name: str, flag: str) -> int:
+    def _locate(self, name: str) -> int | None:
         """The column with this name, or with this number, counted from 1."""
         place = self.find(name)
         if place is None and name.isdecimal() and 1 <= int(name) <= len(self.names):
-            place = int(name) - 1
-        if place is None:
+            return int(name) - 1
+        return place
+
+    def require(self, name: str, flag: str) -> int:
+        if (place := self._locate(name)) is None:
             raise InputError(f"No column is called {name!r}. Give {flag} one of {listed(self.names)}.")
         return place
+
+    def given(self, role: str, name: str, settings: RecordingSettings) -> int | None:
+        """The column that an option names for the time, label, sensor or marker."""
+        if name == NO_COLUMN:
+            return None
+        if role == "label" and isinstance(settings, MaybeUnlabelled):
+            return self._locate(name)
+        return self.require(name, f"--{role}-column")
 
 
 def choose_channels(request: Request, names: Sequence[str], numeric: Sequence[int], named: bool) -> list[int]:

@@ -16,7 +16,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
 
@@ -32,7 +32,7 @@ from stream.recordings.dates import Calendar, kind_of_stamp
 from stream.recordings.layout import DELIMITERS, is_comment, is_value, split
 from stream.recordings.recording import Names, as_float32
 from stream.recordings.roles import LABELS, TIMES
-from stream.recordings.settings import NO_COLUMN, RecordingSettings
+from stream.recordings.settings import RecordingSettings
 from stream.recordings.text import read_clean
 
 LONGEST_LINE = 2**20
@@ -251,18 +251,16 @@ class LineParser:
         settings, header = self._settings, headers.Header(headers.distinct(written))
         channels = tuple(header.require(name, "--columns") for name in self._channels)
 
-        def find(given: str | None, keys: Sequence[str]) -> int | None:
+        def find(role: str, given: str | None, keys: Sequence[str]) -> int | None:
             if given:
-                return None if given == NO_COLUMN else header.require(given, "the option")
+                return header.given(role, given, settings)
             return next((at for key in keys if (at := header.first(key)) not in (None, *channels)), None)
 
-        time = find(settings.time_column, _TIME_KEYS)
-        places = _Places(
-            len(written), channels, time, None if time is None else units.named_unit(written[time])
-        )
-        return replace(
-            places, label=find(settings.label_column, LABELS), sensor=find(settings.sensor_column, ["sensor"])
-        )
+        time = find("time", settings.time_column, _TIME_KEYS)
+        unit = None if time is None else units.named_unit(written[time])
+        label = find("label", settings.label_column, LABELS)
+        sensor = find("sensor", settings.sensor_column, ["sensor"])
+        return _Places(len(written), channels, time, unit, label, sensor)
 
     def _unit(self, places: _Places, stamp: float) -> str:
         return self._settings.time_unit or places.unit or units.epoch_unit(stamp) or "s"

@@ -15,7 +15,6 @@ from stream.recordings import arrow, headers, units
 from stream.recordings.arrow import Array
 from stream.recordings.dates import kind_of_stamp
 from stream.recordings.recording import Request
-from stream.recordings.settings import NO_COLUMN
 
 
 def _set(words: str) -> tuple[str, ...]:
@@ -141,7 +140,7 @@ def assign_roles(columns: list[Column], header: headers.Header, request: Request
         taken = set()
     channels = set(taken)
     given = {
-        role: None if name == NO_COLUMN else header.require(name, f"--{role}-column")
+        role: header.given(role, name, settings)
         for role in ("time", "label", "sensor", "marker")
         if (name := getattr(settings, f"{role}_column"))
     }

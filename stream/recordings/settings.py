@@ -70,3 +70,7 @@ class RecordingSettings:
     @property
     def decimal_mark(self) -> str | None:
         return {"point": ".", "comma": ",", None: None}[self.decimal]
+
+
+class MaybeUnlabelled(RecordingSettings):
+    """For new signal, which may lack the `label_column` that the training files had."""

@@ -100,7 +100,21 @@ def test_a_label_file_in_the_config_starts_at_the_config_s_folder(tmp_path, run)
     assert len(rows(run("classify site/c.toml today.csv --model m"))) == 1
 
 
-@pytest.mark.parametrize("source", ['label_from = "file"', 'label_file = "monday.txt"'])
+@pytest.mark.parametrize("flags", ["--label-column task", "--label-from file --label-pattern ^(.)_"])
+def test_a_new_recording_need_not_be_labelled_as_the_training_files_were(tmp_path, run, flags):
+    path = write_csv(tmp_path / "a_1.csv", LESSON)
+    path.write_text(path.read_text().replace("label", "task"))
+    (tmp_path / "c.toml").write_text(run(f"init a_1.csv {flags}").out)
+    run("train c.toml a_1.csv --out m")
+    write_csv(tmp_path / "today.csv", [None] * 100)
+    assert len(rows(run("classify c.toml today.csv --model m"))) == 1
+    assert "today from 0.000" in run("explain c.toml today.csv --model m").out
+    run("train c.toml today.csv --out m", expect=2)
+
+
+@pytest.mark.parametrize(
+    "source", ['label_from = "file"', 'label_file = "monday.txt"', 'label_column = "task"']
+)
 def test_publish_does_not_teach_the_training_files_labels(tmp_path, run, pipeline, source):
     running = pipeline(extra=f'[recordings]\ncolumns = ["ax", "ay"]\n{source}')
     (running.folder / "monday.txt").write_text("0\t2\tidle\n")

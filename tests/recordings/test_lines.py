@@ -6,7 +6,7 @@ import pytest
 from stream.recordings.lines import LineParser
 from stream.recordings.live import LinePlayer
 from stream.recordings.replay import Span
-from stream.recordings.settings import RecordingSettings
+from stream.recordings.settings import MaybeUnlabelled, RecordingSettings
 from tests.recordings.helpers import COUNT, EPOCH, LABELS, RATE, VALUES, signal, table
 
 # The text, and whether it has times and labels.
@@ -78,6 +78,12 @@ def test_rows_below_a_header_of_other_channels_are_not_taken():
     parser, parts = parse("gx,gy\n1,2\n")
     assert not parts
     assert "No column is called 'ax'" in parser.complaints()[0]
+
+
+def test_new_lines_need_not_have_the_label_column():
+    parser = LineParser(["ax", "ay"], MaybeUnlabelled(label_column="task"))
+    parts = parser.feed(b'{"ax": 1, "ay": 2}\n{"ax": 1, "ay": 2, "task": "walk"}\n')
+    assert [part.labels and part.labels.tolist() for part in parts] == [None, ["walk"]]
 
 
 def test_options_place_the_time_in_bare_lines():
