@@ -35,9 +35,9 @@ class Roster:
 
     def sync(self, peer: bytes, sync: Sync, now: float) -> dict[str, object]:
         self._admit(sync, now)
-        self._visits[sync.shard] = _Visit(peer, sync.source, now)
         answer: dict[str, object] = {"op": "sync", "model": None}
-        if sync.addresses:
+        if sync.addresses:  # only now is the number its own, as a newcomer may find its settings wrong
+            self._visits[sync.shard] = _Visit(peer, sync.source, now)
             self.addresses[sync.shard] = sync.addresses
         else:
             answer["signal"] = self._config.signal  # for a newcomer to compare with its own

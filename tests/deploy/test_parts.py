@@ -6,7 +6,13 @@ import sys
 
 import pytest
 
+from nodes.front.roster import Roster
 from nodes.overview import fetch_status
+from nodes.storage.journal import Journal
+from nodes.storage.learning import Learning
+from nodes.storage.prepare import prepare_state
+from stream import InputError
+from stream.wire.requests import Sync
 from tests.pipeline import LONG, show, sigstream, take, wait_for, windows_in
 
 
@@ -54,6 +60,20 @@ def test_a_shard_on_its_own_disk_joins_and_mistaken_ones_are_turned_away(pipelin
     show(front.publisher("fan"), "fast", 0)
     assert {p.label for p in take(subscriber, windows_in(LONG))} == {"fast"}
     assert len(front.export("labels")) == 2
+
+
+def test_a_shard_that_never_joined_does_not_keep_its_successor_out(pipeline):
+    config = pipeline(start=False, top="shards = 1").config
+    path = prepare_state(config).path
+    roster = Roster(config, Journal(path, write=True), Learning(path))
+
+    def visit(source, addresses):
+        roster.sync(b"peer", Sync(0, source, [], addresses, [], None, [], 0), now=0.0)
+
+    visit(1, None)
+    visit(2, {"ingest": "tcp://*:6000"})
+    with pytest.raises(InputError, match="already running"):
+        visit(1, None)
 
 
 @pytest.mark.parametrize(
