@@ -1,6 +1,7 @@
 """What the commands that read recordings share: their arguments, and what they tell the user."""
 
 import argparse
+import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -84,7 +85,10 @@ def open_recordings(
 
 
 def tell(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    try:
+        print(printable(text), file=sys.stderr, flush=True)
+    except BrokenPipeError:  # as with `2>&1 | head`; the work must not stop half done
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def tell_remarks(recording: "Recording") -> None:

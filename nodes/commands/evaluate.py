@@ -77,15 +77,15 @@ def run(args: argparse.Namespace) -> None:
     for remark in split.remarks:
         tell(remark)
     comparison = compare(_models(config, args.kinds or KINDS), sample, split, tally, progress.update)
-    if args.json:
-        print(json.dumps(comparison.plain()))
-    else:
-        _print(comparison)
-    if args.report:
+    if args.report:  # first, as the command ends when a reader such as `head` leaves
         from stream.evaluation.report import render_report
 
         args.report.write_text(render_report(comparison, printable(args.config.name)), "utf-8", "replace")
         tell(f"Wrote {args.report}.")
+    if args.json:
+        print(json.dumps(comparison.plain()))
+    else:
+        _print(comparison)
 
 
 def _check(args: argparse.Namespace) -> None:

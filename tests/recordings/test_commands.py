@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import os
+import subprocess
 import sys
 import tomllib
 
@@ -128,6 +130,19 @@ def test_train_keeps_rare_classes_whole_and_names_those_too_short(tmp_path, run)
     assert all(
         part in said for part in ("fast  3 windows\n", "slow  17 windows of 79", "inside them: 'blip'")
     )
+
+
+@pytest.mark.parametrize(
+    "words", ["train --out made.html", "evaluate --kinds rvfl --folds 2 --report made.html"]
+)
+def test_a_reader_that_leaves_costs_no_file(tmp_path, run, words):
+    write_csv(tmp_path / "a.csv", LESSON)
+    gone, pipe = os.pipe()
+    os.close(gone)
+    command = [sys.executable, "-um", "nodes", *words.split(), "c.toml", "a.csv"]
+    with os.fdopen(pipe, "wb") as output:
+        subprocess.run(command, stdout=output, stderr=output, check=True)
+    assert (tmp_path / "made.html").stat().st_size
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path, run):
