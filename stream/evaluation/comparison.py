@@ -23,7 +23,7 @@ class Result:
     balanced_accuracy: float
     accuracy: float  # with each class as common as in the recordings, not as in the sample
     folds: list[float]  # the balanced accuracy of each
-    fit_seconds: float  # CPU time, for one fold
+    fit_seconds: float  # CPU time, in the fastest fold
     windows_per_second: float
 
 
@@ -75,7 +75,7 @@ def compare(
     results = []
     for place, model in enumerate(models):
         choices, confidences = np.full(len(sample), -1), np.zeros(len(sample), np.float32)
-        fitting = judging = 0.0
+        fit_seconds, rates = [], []
         for number, fold in enumerate(split.folds):
             done = (place + number / len(split.folds)) / len(models)
             progress(f"{done:4.0%}  {model.kind}, fold {number + 1} of {len(split.folds)}")
@@ -88,11 +88,12 @@ def compare(
                 verdicts = predictor.judge_windows(test.windows[rows], test.sensors[rows[0]])
                 choices[fold.test[rows]] = numbers[verdicts.choices]
                 confidences[fold.test[rows]] = verdicts.probabilities[np.arange(len(rows)), verdicts.choices]
-            fitting, judging = fitting + fitted - began, judging + time.process_time() - fitted
+            fit_seconds.append(fitted - began)
+            rates.append(len(test) / max(time.process_time() - fitted, 1e-6))
         tables = [_confusion(targets[fold.test], choices[fold.test], len(classes)) for fold in split.folds]
         confusion = np.sum(tables, axis=0)
         accuracies = _accuracy(confusion), _accuracy(confusion, found)
-        speeds = fitting / len(tables), float(confusion.sum()) / max(judging, 1e-6)
+        speeds = min(fit_seconds), max(rates)  # the very first fold also loads or compiles the bank
         folds = [_accuracy(table) for table in tables]
         results.append(Result(model.kind, choices, confidences, confusion, *accuracies, folds, *speeds))
     results.sort(key=lambda result: -result.balanced_accuracy)
