@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.kinds import KINDS
-from benchmarks.live import SETS, live_error
+from benchmarks.live import SETS, live_error, overall
 from stream import WindowClassifier
 
 FROZEN = {"ppnn": {"sigma_rate": 0}, "cloud": {"concept_rate": 0}}
@@ -59,8 +59,7 @@ def compare(folder, seeds):
         errors = [
             np.mean([live_error(model, folder / f"{name}.npz", seed) for seed in seeds]) for name in SETS
         ]
-        overall = np.exp(np.log(np.maximum(errors, 0.01)).mean())  # one near-perfect set must not decide it
-        print(f"{title:16}", *(f"{error:14.3f}" for error in (*errors, overall)), flush=True)
+        print(f"{title:16}", *(f"{error:14.3f}" for error in (*errors, overall(errors))), flush=True)
 
 
 def main():

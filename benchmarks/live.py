@@ -56,24 +56,30 @@ def spells_by_subject(path):
     return list(found.values())
 
 
-def live_spells(model, path, seed, fleet=False, untaught=None):
-    """Fit the model, then yield each live spell before it is taught. The class `untaught` never is."""
-    rng = np.random.default_rng(seed)
+def some(rng, items, most=None, in_order=False):
+    chosen = rng.permutation(len(items))[:most]
+    return [items[at] for at in (np.sort(chosen) if in_order else chosen)]
 
-    def some(items, most=None, in_order=False):
-        chosen = rng.permutation(len(items))[:most]
-        return [items[at] for at in (np.sort(chosen) if in_order else chosen)]
 
-    subjects = some(spells_by_subject(path))
+def train(model, path, rng, untaught=None):
+    """Fit the model to some subjects, and return the spells of each of the others."""
+    subjects = some(rng, spells_by_subject(path))
     met = max(1, round(TRAINED * len(subjects)))
-    training = some([spell for spells in subjects[:met] for spell in spells], MOST_TRAINED)
+    training = some(rng, [spell for spells in subjects[:met] for spell in spells], MOST_TRAINED)
     training = [spell for spell in training if spell.label != untaught]
     labels = [label for spell in training for label in spell.labels]
     model.fit(np.concatenate([spell.windows for spell in training]), labels)
+    return subjects[met:]
+
+
+def live_spells(model, path, seed, fleet=False, untaught=None):
+    """Fit the model, then yield each live spell before it is taught. The class `untaught` never is."""
+    rng = np.random.default_rng(seed)
+    subjects = train(model, path, rng, untaught)
     turns = [
         (turn if fleet else 0, spell, rng.random() < LABELLED and spell.label != untaught)
-        for spells in subjects[met:]
-        for turn, spell in enumerate(some(spells, MOST_LIVE // (len(subjects) - met), fleet))
+        for spells in subjects
+        for turn, spell in enumerate(some(rng, spells, MOST_LIVE // len(subjects), fleet))
     ]
     waiting = defaultdict(lambda: deque([None] * (FLEET_DELAY if fleet else 0)))
     for _, spell, labelled in sorted(turns, key=lambda turn: turn[0]):
@@ -84,8 +90,17 @@ def live_spells(model, path, seed, fleet=False, untaught=None):
 
 
 def live_error(model, path, seed, fleet=False):
-    """The mean over classes of the share of live windows that are wrong."""
+    return balanced_error(model, live_spells(model, path, seed, fleet))
+
+
+def overall(errors):
+    """The geometric mean, with a floor so that one near-perfect set cannot decide it."""
+    return np.exp(np.log(np.maximum(errors, 0.01)).mean())
+
+
+def balanced_error(model, spells):
+    """The mean over classes of the share of windows that are wrong."""
     wrong = defaultdict(list)
-    for spell in live_spells(model, path, seed, fleet):
+    for spell in spells:
         wrong[spell.label].extend(model.predict(spell.windows, sensor=spell.sensor) != spell.label)
     return float(np.mean([np.mean(flags) for flags in wrong.values()]))

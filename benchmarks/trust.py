@@ -1,23 +1,26 @@
-"""Errors, calibration and novelty on real recordings. `benchmarks.live` has the protocol and the format.
+"""Errors, calibration, novelty and spill-over on real recordings. `benchmarks.live` has the protocol.
 
     python -m benchmarks.trust FOLDER [--kind ppnn] [--seeds 0 1 2] [--fleet] [--only calibration]
 
 Every figure is of predictions made before their labels came. For novelty, each class in turn is never
 taught, and the AUROC is the chance that one of its windows scores above a window of another class.
+For neighbours, one new sensor is taught, and the others, which have no labels, are scored before and after.
 """
 
 from argparse import ArgumentParser
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
-from benchmarks.live import SETS, live_spells
+from benchmarks.live import SETS, balanced_error, live_spells, some, train
 from stream import WindowClassifier
 
 NOVELTY_SETS = ("cwru", "dsads", "watch", "myo_wrist")  # in these, every subject has every class
 BINS = 15
+TEACHERS, TAUGHT, SCORED = 3, 100, 400  # sensors, each in turn; its spells; the others' spells
 
 
 def observe(kind, path, seed, fleet, untaught=None):
@@ -52,6 +55,25 @@ def novelty(kind, path, seed, fleet):
     return np.mean(figures, axis=0)
 
 
+def neighbours(kind, path, seed, _):
+    """The others' error: before, after labels of every class, and after labels of one class only."""
+    rng, trained, figures = np.random.default_rng(seed), WindowClassifier(kind), []
+    subjects = train(trained, path, rng)
+    for teacher in subjects[:TEACHERS]:
+        others = some(
+            rng, [spell for spells in subjects if spells is not teacher for spell in spells], SCORED
+        )
+        spells = some(rng, teacher)
+        errors = [balanced_error(trained, others)]
+        for lessons in spells, [spell for spell in spells if spell.label == spells[0].label]:
+            model = deepcopy(trained)
+            for spell in lessons[:TAUGHT]:
+                model.partial_fit(spell.windows, spell.labels, sensor=spell.sensor)
+            errors.append(balanced_error(model, others))
+        figures.append(errors)
+    return np.mean(figures, axis=0)
+
+
 def table(measure, headings, names, arguments):
     print(f"{'':16}", *(f"{heading:>18}" for heading in headings))
     rows = []
@@ -71,13 +93,15 @@ def main():
     parser.add_argument("--kind", default="default")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--fleet", action="store_true")
-    parser.add_argument("--only", choices=["calibration", "novelty"])
+    parser.add_argument("--only", choices=["calibration", "novelty", "neighbours"])
     arguments = parser.parse_args()
     with threadpool_limits(1):
-        if arguments.only != "novelty":
+        if arguments.only in (None, "calibration"):
             table(calibration, ("balanced error", "calibration error", "known flagged"), SETS, arguments)
-        if arguments.only != "calibration":
+        if arguments.only in (None, "novelty"):
             table(novelty, ("AUROC", "unknown flagged", "known flagged"), NOVELTY_SETS, arguments)
+        if arguments.only in (None, "neighbours"):
+            table(neighbours, ("others before", "after all classes", "after one class"), SETS, arguments)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ class Predictor:
     space: Space
     network: Network
     exemplars: Exemplars
-    weights: Float32  # of the terms of the evidence
+    weights: Float32  # of the terms of the evidence: for strangers, and for taught sensors
     limit: float  # of strangeness
     decision: Decision | None
 

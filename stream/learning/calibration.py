@@ -4,6 +4,9 @@ Two logistic regressions run online. The first weighs the terms, and counts ever
 that a rare fault is not outvoted. The second scales the result, and counts every window equally, so
 that a confidence of 0.8 is right eight times in ten. The novelty limit is a high quantile of how
 strange those same windows looked.
+
+What suits a sensor that has been taught may not suit one that has not. So strangers have weights of
+their own, which learn only from rehearsals and from each sensor's first lesson.
 """
 
 from dataclasses import dataclass, field
@@ -11,10 +14,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream.arrays import Float32, Float64, Integers
+from stream.learning.evidence import OWN_COUNT
 from stream.state import storable
 
-FIRST_WEIGHTS = (3.6, 2.2, -0.9, 1.0, -1.1, -0.45)  # in the order of `evidence`'s terms
-FIRST_DOUBTS = (2.5, 1.5, 1.0, 0.7, 0.35, 0.15)  # their standard deviations
+FIRST_WEIGHTS = (4.2, 1.45, -0.85, 0.6, -1.1, -0.5)  # in the order of `evidence`'s terms
+FIRST_DOUBTS = (2.5, 1.0, 0.5, 0.7, 0.35, 0.15)  # their standard deviations
 MEMORY = 1000.0  # independent windows
 MOST_BALANCE = 2.0  # a few windows of a rare class must not set the weights for all
 SHARPNESS = (0.05, 10.0)
@@ -73,15 +77,34 @@ class Belief:
 
 @storable
 @dataclass(eq=False)
-class Calibration:
+class Trust:
     blend: Belief = field(default_factory=lambda: Belief.of(FIRST_WEIGHTS, FIRST_DOUBTS))
     sharpness: Belief = field(default_factory=lambda: Belief.of((1.0,), (0.25,)))
+
+    @property
+    def weights(self) -> Float64:
+        return self.blend.mean * float(self.sharpness.mean.clip(*SHARPNESS)[0])
+
+    def learn(self, terms: Float32, targets: Integers, worth: Float64, balance: Float64) -> None:
+        logits = terms @ self.blend.mean.astype(np.float32)
+        surprise = logits.max(axis=1) - logits[np.arange(len(targets)), targets]
+        worth = worth * SURPRISE / np.maximum(surprise, SURPRISE)
+        self.sharpness.learn(logits[..., None], targets, worth)
+        self.blend.learn(terms, targets, worth * np.minimum(balance, MOST_BALANCE)[targets])
+
+
+@storable
+@dataclass(eq=False)
+class Calibration:
+    strangers: Trust = field(default_factory=Trust)
+    taught: Trust = field(default_factory=Trust)
     strangeness: Float32 = field(default_factory=lambda: np.zeros(0, np.float32))  # of the newest windows
     rehearsed: int = 0  # the oldest of those, which came from a rehearsal and give way to real ones
 
     @property
     def weights(self) -> Float32:
-        return np.asarray(self.blend.mean * self.sharpness.mean.clip(*SHARPNESS), np.float32)
+        """A row for sensors that own no exemplar, and a row for the others."""
+        return np.array([self.strangers.weights, self.taught.weights], np.float32)
 
     @property
     def limit(self) -> float:
@@ -104,8 +127,6 @@ class Calibration:
         # Windows of one sensor and class are much alike, so many of them say little more than a few.
         _, runs, lengths = np.unique(owners ^ targets, return_inverse=True, return_counts=True)
         worth = RUN_WORTH / np.sqrt(8 * np.maximum(lengths, 8))[runs]
-        logits = terms @ self.blend.mean.astype(np.float32)
-        surprise = logits.max(axis=1) - logits[np.arange(len(targets)), targets]
-        worth *= SURPRISE / np.maximum(surprise, SURPRISE)
-        self.sharpness.learn(logits[..., None], targets, worth)
-        self.blend.learn(terms, targets, worth * np.minimum(balance, MOST_BALANCE)[targets])
+        self.taught.learn(terms, targets, worth, balance)
+        if (new := ~terms[..., OWN_COUNT].any(axis=1)).any():
+            self.strangers.learn(terms[new], targets[new], worth[new], balance)

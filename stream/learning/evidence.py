@@ -11,12 +11,13 @@ from stream.arrays import Float32, Integers
 (
     SCORE,  # the head's
     NEARNESS,  # minus the log of the class's squared distance over the nearest class's
-    CLOSENESS,  # the square of the inverse of that ratio
-    OWN_CLOSENESS,  # the same, among this sensor's own exemplars
+    FAR_NEARNESS,  # the same, times how far the nearest is. Far from all, the nearest is a poor guess
+    OWN_CLOSENESS,  # the square of the nearest's squared distance over that of this sensor's own
     OWN_COUNT,  # the log of how many. A head leans towards the classes that a sensor has taught it
     COUNT,  # the same, over all sensors
 ) = range(TERMS := 6)
 FARTHEST = 2.0  # past this log ratio, distances say no more
+USUAL_DISTANCE, MOST_FARNESS = 3.0, 1.5  # squared, where noise is 1; and the log of a ratio to it
 OWN_STRICTNESS = 0.2
 _FAR = np.float32(1e30)
 _FAR_BITS = _FAR.view(np.int32)
@@ -49,10 +50,10 @@ def weigh(
     """The terms, (windows, classes, TERMS), then the probabilities, the novelty and the choices.
 
     `products` is (windows, exemplars): each window's point times each exemplar's. `norms`, `owners`,
-    `edges` and `taught` are an `Index`'s.
+    `edges` and `taught` are an `Index`'s, and `weights` a `Calibration`'s.
     """
     windows, classes = scores.shape
-    if len(taught) != classes or len(weights) != TERMS or len(sensors) != windows:
+    if len(taught) != classes or weights.shape != (2, TERMS) or len(sensors) != windows:
         raise ValueError("the head and the exemplars do not fit together")
     terms = np.empty((windows, classes, TERMS), np.float32)
     odds = np.empty((windows, classes), np.float32)
@@ -61,7 +62,7 @@ def weigh(
     # Positive floats sort as their bits do, and minima of integers vectorise.
     gap_bits, least_bits = gaps.view(np.int32), least.view(np.int32)
     for row in range(windows):
-        norm, nearest, sensor = np.float32(0), _FAR, sensors[row]
+        norm, nearest, sensor, owned = np.float32(0), _FAR, sensors[row], 0
         for axis in range(points.shape[1]):
             norm += points[row, axis] * points[row, axis]
         for at in range(len(norms)):
@@ -72,19 +73,19 @@ def weigh(
                 gap, mine = gap_bits[place], owners[place] == sensor
                 best, own, count = min(best, gap), min(own, gap if mine else _FAR_BITS), count + mine
             least_bits[target, 0], least_bits[target, 1] = best, own
-            nearest = min(nearest, least[target, 0])
+            nearest, owned = min(nearest, least[target, 0]), owned + count
             terms[row, target, OWN_COUNT] = np.log(np.float32(1 + count)) if count else 0
-        choice = 0
+        choice, farness = 0, min(max(np.log(nearest / USUAL_DISTANCE), -MOST_FARNESS), MOST_FARNESS)
         for target in range(classes):
             ratio, own_ratio = nearest / least[target, 0], nearest / least[target, 1]
             terms[row, target, SCORE] = scores[row, target]
             terms[row, target, NEARNESS] = np.log(ratio) if ratio > np.exp(-FARTHEST) else -FARTHEST
-            terms[row, target, CLOSENESS] = ratio * ratio
+            terms[row, target, FAR_NEARNESS] = terms[row, target, NEARNESS] * farness
             terms[row, target, OWN_CLOSENESS] = own_ratio * own_ratio if own_ratio > 1e-3 else 0
             terms[row, target, COUNT] = taught[target]
             odds[row, target] = 0
             for term in range(TERMS):
-                odds[row, target] += weights[term] * terms[row, target, term]
+                odds[row, target] += weights[min(owned, 1), term] * terms[row, target, term]
             if odds[row, target] > odds[row, choice]:
                 choice = target
         choices[row], novelty[row] = choice, _strangeness(terms[row, choice], least[choice]) / limit

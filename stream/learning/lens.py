@@ -7,6 +7,7 @@ noise, and keeps the axes along which whole stretches differ, whether by class o
 import numpy as np
 
 from stream.arrays import Float32, Float64, Integers
+from stream.models.components import principal_basis
 
 AXES, COMPONENTS = 48, 96
 SHRINKAGE = 1.5  # of a feature's mean noise
@@ -21,7 +22,7 @@ def fit_lens(
     """(features, axes), from these rows alone. Through it, the noise has a mean squared norm of 1."""
     roots, width = np.sqrt(weights / weights.mean(), dtype=np.float32)[:, None], features.shape[1]
     some = rng.permutation(rows)[:SAMPLE_ROWS]
-    basis = _principal_basis(features[some] * roots[some], rng)
+    basis = principal_basis(features[some] * roots[some], COMPONENTS, rng)
     components = features @ basis
     earlier, later = _pairs(targets, rows)
     total = _moments(components[rows] * roots[rows])
@@ -33,16 +34,6 @@ def fit_lens(
     axes = whiten.T @ np.linalg.eigh(whiten @ total @ whiten.T)[1][:, -AXES:]
     lens: Float32 = basis @ (axes / np.sqrt((noise @ axes * axes).sum())).astype(np.float32)
     return lens
-
-
-def _principal_basis(sample: Float32, rng: np.random.Generator) -> Float32:
-    """By subspace iteration. Random directions fill the places that too few rows leave open."""
-    from scipy.linalg import qr  # late, because workers never learn
-
-    basis = rng.standard_normal((sample.shape[1], min(COMPONENTS, sample.shape[1])), dtype=np.float32)
-    for _ in range(2):
-        basis = qr(sample.T @ (sample @ basis) + 1e-3 * basis, mode="economic", check_finite=False)[0]
-    return basis
 
 
 def _pairs(targets: Integers, rows: Integers) -> tuple[Integers, Integers]:

@@ -1,7 +1,7 @@
 """Feature-augmented RVFL (Long and Wang, 2024): Y = [E | X | Z | F] W, which is the paper's equation 30.
 
 Training grows the enhancement nodes E and the fuzzy units F until the error is low enough. Only W
-learns online, and it stays the exact ridge solution.
+learns online, and it stays a `Committee`'s ridge solution.
 """
 
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream.arrays import Float32, Float64, Integers
+from stream.models.committee import Committee
 from stream.models.fuzzy_units import FuzzyUnits, SparseMapping, choose_units
 from stream.models.options import FARVFLSettings
-from stream.models.ridge import Ridge
 from stream.models.rvfl import RandomLayer
 from stream.state import storable
 
@@ -53,7 +53,7 @@ class FARVFLHead:
     settings: FARVFLSettings
     seed: int
     layers: FALayers | None = None
-    ridge: Ridge | None = None
+    readout: Committee | None = None
 
     def fit(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         settings, rng = self.settings, np.random.default_rng(self.seed)
@@ -68,7 +68,7 @@ class FARVFLHead:
             size, count = int(np.ceil(share * settings.nodes)), int(np.ceil(share * settings.units))
             grown = RandomLayer(nodes.activation, nodes.weights[:, :size].copy(), nodes.biases[:size])
             self.layers = FALayers(grown, mapping, units.take(np.arange(count)))
-            self.ridge = Ridge.empty(self.layers(features[:1]).shape[1], settings.penalty)
+            self.readout = Committee.empty(self.layers(features[:1]).shape[1], settings.penalty)
             # The smaller networks are only tried, and a sample is enough for that.
             rows = slice(None) if share == 1 else sample
             self.learn(features[rows], targets[rows], weights[rows], classes)
@@ -78,12 +78,12 @@ class FARVFLHead:
                 break
 
     def learn(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
-        assert self.layers and self.ridge, "fit comes first"
-        self.ridge.add(self.layers(features), targets, weights, classes)
+        assert self.layers and self.readout, "fit comes first"
+        self.readout.add(self.layers(features), targets, weights, classes)
 
     def network(self) -> FANetwork:
-        assert self.layers and self.ridge, "fit comes first"
-        return FANetwork(self.layers, self.ridge.solve())
+        assert self.layers and self.readout, "fit comes first"
+        return FANetwork(self.layers, self.readout.solve())
 
     def _error(self, features: Float32, targets: Integers, weights: Float64) -> float:
         """The mean squared distance of the scores from one-hot."""

@@ -9,15 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream.arrays import Float32, Float64, Integers
+from stream.models.components import principal_basis
 from stream.state import storable
 
 COMPONENTS = 256  # wider features are first compressed to this many principal components
+SAMPLE_ROWS = 1024
 SHRINKAGE = 0.3  # of a feature's mean variance within classes
 CLASS_EMPHASIS = 16.0
-NEWS, MOST_NEWS = (
-    1 / 8,
-    1024,
-)  # the share, or else the count, of new rows at which the axes are computed again
+NEWS, MOST_NEWS = 1 / 8, 1024  # the share or count of new rows at which the axes are computed again
 MEMORY = 8000.0  # weight of rows; beyond it, the statistics slide
 
 
@@ -48,7 +47,7 @@ class Metric:
 
     @classmethod
     def draw(cls, features: Float32, count: int, rng: np.random.Generator) -> "Metric":
-        basis = _principal_basis(features, rng)
+        basis = principal_basis(features[rng.permutation(len(features))[:SAMPLE_ROWS]], COMPONENTS, rng)
         size = basis.shape[1]
         origin = np.zeros(size, np.float32)
         axes, projection = Projection(np.eye(size, dtype=np.float32), origin), Projection(basis, origin)
@@ -102,15 +101,3 @@ class Metric:
         offset = (self.means[self.masses > 0].mean(axis=0) @ axes).astype(np.float32)
         self.axes, self.projection = Projection(matrix, offset), Projection(self.basis @ matrix, offset)
         self.unused, self.aligned = 0, True
-
-
-def _principal_basis(features: Float32, rng: np.random.Generator) -> Float32:
-    """By subspace iteration. Random directions fill the places that too few rows leave open."""
-    width = features.shape[1]
-    if width <= COMPONENTS:
-        return np.eye(width, dtype=np.float32)
-    sample = features[rng.permutation(len(features))[:2048]]
-    basis = rng.standard_normal((width, COMPONENTS), dtype=np.float32)
-    for _ in range(2):
-        basis = np.linalg.qr(sample.T @ (sample @ basis) + np.float32(1e-3) * basis)[0]
-    return np.ascontiguousarray(basis)

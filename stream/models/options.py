@@ -53,7 +53,7 @@ class FARVFLSettings:
     activation: Literal["cosine", "sigmoid"] = "cosine"
     sparsity: float = 0.5
     tolerance: float = 0.001
-    penalty: float = 0.25
+    penalty: float = 0.1
 
     def __post_init__(self) -> None:
         _check(self, nodes=(0, 4096), units=(0, 64), mapped=(1, 64), sparsity=(0, 0.99))
@@ -72,8 +72,8 @@ class ProcessNetSettings:
     space: Literal["sum", "max", "min"] = "sum"
     time: Literal["integral", "max", "min"] = "integral"
     activation: Literal["sigmoid", "gaussian"] = "gaussian"
-    epochs: int = 10
-    penalty: float = 0.25
+    epochs: int = 6
+    penalty: float = 0.1
 
     def __post_init__(self) -> None:
         _check(self, filters=(1, 128), neurons=(1, 256), span=(0, 4096), terms=(1, 64), epochs=(0, 1000))

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stream.arrays import Float32, Float64, Integers
+from stream.models.committee import Committee
 from stream.models.descent import shares, weighted_errors
 from stream.models.options import ProcessNetSettings
-from stream.models.ridge import Ridge
 from stream.process.bases import basis
 from stream.process.gradients import Pass
 from stream.process.neurons import ProcessLayer, stretches
@@ -81,22 +81,22 @@ class ProcessNetHead:
     seed: int
     shape: tuple[int, int] | None = None  # None takes each row as one channel
     layers: ProcessLayers | None = None
-    ridge: Ridge | None = None
+    readout: Committee | None = None
 
     def fit(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         rng = np.random.default_rng(self.seed)
         start = self._draw(features[rng.permutation(len(features))[: 2 * BATCH]], rng)
         self.layers = self._train(start, features, targets, weights, classes, rng)
-        self.ridge = Ridge.empty(self.layers(features[:1]).shape[1], self.settings.penalty)
+        self.readout = Committee.empty(self.layers(features[:1]).shape[1], self.settings.penalty)
         self.learn(features, targets, weights, classes)
 
     def learn(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
-        assert self.layers and self.ridge, "fit comes first"
-        self.ridge.add(self.layers(features), targets, weights, classes)
+        assert self.layers and self.readout, "fit comes first"
+        self.readout.add(self.layers(features), targets, weights, classes)
 
     def network(self) -> ProcessNetwork:
-        assert self.layers and self.ridge, "fit comes first"
-        return ProcessNetwork(self.layers, self.ridge.solve())
+        assert self.layers and self.readout, "fit comes first"
+        return ProcessNetwork(self.layers, self.readout.solve())
 
     def _draw(self, features: Float32, rng: np.random.Generator) -> ProcessLayers:
         """Random layers, scaled and centred so that each neuron starts in its responsive range."""

@@ -41,7 +41,8 @@ class Ridge:
     def add(self, design: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         """Take in (rows, width) of design. `classes` may grow from call to call."""
         if new := classes - self.cross.shape[1]:
-            self.cross, self.output = (np.pad(part, ((0, 0), (0, new))) for part in (self.cross, self.output))
+            blank = np.zeros((len(self.cross), new))
+            self.cross, self.output = np.hstack([self.cross, blank]), np.hstack([self.output, blank])
         roots = np.sqrt(weights, dtype=np.float32)[:, None]
         rows, goals = design * roots, (targets[:, None] == np.arange(classes)) * roots
         self.recent.append(rows)
@@ -89,15 +90,13 @@ class Ridge:
 
     def _divide(self, columns: Float64, transposed: bool = False) -> Float64:
         """L⁻¹ · columns, or L⁻ᵀ · columns."""
-        from scipy.linalg import solve_triangular
+        from scipy.linalg.blas import dtrsm
 
         if self.gram is None:
             return columns / float(np.sqrt(self.penalty))
         if self._factor is None:
             self._factor = _factorise(self.gram, len(self.cross), self.penalty)
-        result: Float64 = solve_triangular(
-            self._factor, columns, trans=int(transposed), lower=True, check_finite=False
-        )
+        result: Float64 = dtrsm(1.0, self._factor, columns, lower=1, trans_a=transposed)
         return result
 
 

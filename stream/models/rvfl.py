@@ -1,6 +1,6 @@
 """Random vector functional link network: Y = [E | X | 1] W, where E = g(XB + d).
 
-B and d are random and fixed. W is the exact ridge solution, kept current online.
+B and d are random and fixed. W is a `Committee`'s ridge solution, kept current online.
 """
 
 import math
@@ -10,12 +10,12 @@ from functools import cached_property
 import numpy as np
 
 from stream.arrays import Float32, Float64, Integers
-from stream.models.ridge import Ridge
+from stream.models.committee import WIDE, Committee
 from stream.models.rvfl_settings import RVFLSettings
 from stream.state import storable
 
 BLOCK_ROWS = 8192  # bounds the memory of a large fit
-RANDOM_WEIGHTS = 32 * 1440  # by default; a wide bank is so rich already that more nodes only cost time
+RANDOM_WEIGHTS = 46_080  # by default, which bounds the time that the nodes take
 
 
 @storable
@@ -76,25 +76,25 @@ class RVFLHead:
     settings: RVFLSettings
     seed: int
     layer: RandomLayer | None = None
-    ridge: Ridge | None = None
+    readout: Committee | None = None
 
     def fit(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
         width, nodes = features.shape[1], self.settings.nodes
-        if nodes is None:
-            nodes = min(max(RANDOM_WEIGHTS // width, 16), 512)
+        if nodes is None:  # a bank is a wide random layer itself, and a second one adds nothing
+            nodes = 0 if width >= WIDE else min(RANDOM_WEIGHTS // width, 512)
         self.layer = RandomLayer.draw(
             width, nodes, self.settings.activation, np.random.default_rng(self.seed)
         )
-        self.ridge = Ridge.empty(nodes + width + 1, self.settings.penalty)
+        self.readout = Committee.empty(nodes + width + 1, self.settings.penalty)
         self.learn(features, targets, weights, classes)
 
     def learn(self, features: Float32, targets: Integers, weights: Float64, classes: int) -> None:
-        assert self.layer and self.ridge, "fit comes first"
+        assert self.layer and self.readout, "fit comes first"
         for start in range(0, len(features), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
             design = np.hstack([self.layer(features[rows]), features[rows], np.ones_like(features[rows, :1])])
-            self.ridge.add(design, targets[rows], weights[rows], classes)
+            self.readout.add(design, targets[rows], weights[rows], classes)
 
     def network(self) -> RVFLNetwork:
-        assert self.layer and self.ridge, "fit comes first"
-        return RVFLNetwork(self.layer, self.ridge.solve())
+        assert self.layer and self.readout, "fit comes first"
+        return RVFLNetwork(self.layer, self.readout.solve())

@@ -14,7 +14,7 @@ MAX_NODES = 8192
 class RVFLSettings:
     nodes: int | None = None  # None suits it to the number of features
     activation: Literal["cosine", "sigmoid"] = "cosine"
-    penalty: float = 0.25
+    penalty: float = 0.1
 
     def __post_init__(self) -> None:
         if not 0 <= (self.nodes or 0) <= MAX_NODES:

@@ -17,8 +17,8 @@ Group = tuple[Integers, Float64]  # taps, as (channel, lag), and their weights i
 
 GROUPS = 30
 TONE_GROUPS = 4
-FILTER_TAPS, TONE_TAPS = 9, 64
-FILTER_CHANNELS = 3
+FILTER_TAPS = {1: 9, 2: 7, 3: 5}  # on each channel, by the channels that a filter hears
+TONE_TAPS = 64
 SPAN = 0.75  # of the window, for the widest filter
 SAMPLE_VALUES = 2**21  # enough of the training signal to place the thresholds
 
@@ -41,7 +41,9 @@ def draw_bank(windows: Float32, rng: np.random.Generator) -> Bank:
     groups = [(taps, _unit(weights)) for taps, weights in _groups(channels, length, rng)]
     ends = np.cumsum([0] + [len(taps) for taps, _ in groups])
     # A level has no natural zero, so each neuron measures the distance from a level of its own.
-    biases = np.array([typical_response(*group) * (not group[0][:, 1].any()) for group in groups])
+    biases = np.array(
+        [np.zeros(LANES) if taps[:, 1].any() else typical_response(taps, weights) for taps, weights in groups]
+    )
     # The nudge keeps rounding from deciding whether a quantised signal is above its own value.
     thresholds = np.array([typical_response(*group) for group in groups]) - biases + 1e-4
     return Bank(
@@ -62,10 +64,12 @@ def _groups(channels: int, length: int, rng: np.random.Generator) -> Iterator[Gr
     filters = GROUPS - TONE_GROUPS - levels - slopes
     covering = min(-(-channels // LANES), 16)
     width = max(LANES, -(-channels // covering))
-    widest = max(1, SPAN * length / FILTER_TAPS)
-    for number, chosen in enumerate(_deal(channels, FILTER_CHANNELS, filters, rng)):
+    heard = min(channels, max(FILTER_TAPS))
+    size = min(FILTER_TAPS[heard], length)
+    widest = max(1, SPAN * length / size)
+    for number, chosen in enumerate(_deal(channels, heard, filters, rng)):
         dilation = int(widest ** ((number + 0.5) / filters) + 0.3)
-        yield _filters(chosen, min(FILTER_TAPS, length), dilation, rng)
+        yield _filters(chosen, size, dilation, rng)
     for number, chosen in enumerate(_deal(channels, 1, TONE_GROUPS, rng)):
         rounds = -(-TONE_GROUPS // channels)
         places = (np.arange(LANES) + (number // channels + rng.random(LANES)) / rounds) / LANES
@@ -89,7 +93,7 @@ def _filters(chosen: Integers, size: int, dilation: int, rng: np.random.Generato
     weights = rng.standard_normal((len(chosen), size, LANES))
     weights[..., ::3] = weights[..., ::3].cumsum(axis=1)  # a third are smooth
     weights -= weights.mean(axis=1, keepdims=True)
-    weights *= _subsets(len(chosen), FILTER_CHANNELS, rng)[:, None]
+    weights *= _subsets(len(chosen), max(FILTER_TAPS), rng)[:, None]
     return _taps(chosen, size, dilation), weights.reshape(-1, LANES)
 
 

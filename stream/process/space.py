@@ -18,6 +18,7 @@ from stream.state import storable
 
 CLIP = 6.0  # standard deviations; one wild feature must not outvote the rest
 SAMPLE_ROWS = 1024
+DOUBT = 0.05  # of a feature's variance; none is written off, as a class yet to come may need it
 
 
 @njit(cache=True, nogil=True)
@@ -76,23 +77,24 @@ def fit_space(
     raw = _measure(bank, others, windows)
     rows = rng.permutation(len(raw))[:SAMPLE_ROWS]
     sample = raw[rows].astype(np.float64)
-    centres, spreads = sample.mean(axis=0), sample.std(axis=0)
+    sample -= (centres := sample.mean(axis=0))
+    spreads = np.sqrt(np.einsum("ij,ij->j", sample, sample) / len(sample))
     spreads = np.where(spreads > 1e-5 * np.abs(centres) + 1e-30, spreads, 1.0)
     scales = np.full(len(centres), len(centres) ** -0.5)
     if bank and targets is not None:
-        scales[: bank.width] *= _steadiness(((sample - centres) / spreads)[:, : bank.width], targets[rows])
+        scales[: bank.width] *= _relevance(sample[:, : bank.width], spreads[: bank.width], targets[rows])
     table = np.array([centres, scales / spreads, CLIP * scales], np.float32)
     space = Space(channels, windows.shape[2], rate, bank, others, table)
     return space, space.standardise(raw)
 
 
-def _steadiness(standard: Float64, targets: Integers) -> Float64:
-    """More weight for the features that vary little within a class. The mean square is 1."""
+def _relevance(centred: Float64, spreads: Float64, targets: Integers) -> Float64:
+    """More weight for the features whose variance lies between the classes. The mean square is 1."""
     members = np.unique(targets)[:, None] == targets
-    between = (np.square(members @ standard) / members.sum(axis=1, keepdims=True)).sum(axis=0) / len(targets)
-    weights = 1 / (1.05 - between)
-    steadiness: Float64 = np.sqrt(weights / weights.mean())
-    return steadiness
+    between = (1 / members.sum(axis=1)) @ np.square(members @ centred / spreads) / len(targets)
+    weights = (between + DOUBT) / (1 - between + DOUBT)
+    relevance: Float64 = np.sqrt(weights / weights.mean())
+    return relevance
 
 
 def _measure(bank: Bank | None, others: Sequence[ProcessInput], windows: Float32) -> Float32:

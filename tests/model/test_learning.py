@@ -1,6 +1,7 @@
 """What labels do to a model, and what they must not do."""
 
 from copy import deepcopy
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -53,6 +54,15 @@ def test_a_relabelled_sensor_recovers_and_the_others_get_no_worse(rng):
         assert model.score(X, y, "other") > 0.97
         assert model.predict_proba(X, "other").max(axis=1).mean() > 0.75
     assert accuracy(model, rng, "loud", gain=2) > 0.95
+
+
+def test_one_sensors_record_does_not_set_the_weights_for_strangers(rng):
+    model = trained(rng, count=200).partial_fit(*labelled(rng, 3), "a")
+    before = model.predictor().weights
+    for _ in range(10):
+        model.partial_fit(*labelled(rng, 3, noise=3.0), "a")
+    strangers, taught = np.abs(model.predictor().weights - before).max(axis=1)
+    assert strangers == 0 < taught
 
 
 def test_after_a_drift_new_labels_count_for_more(rng):
@@ -114,9 +124,10 @@ def test_confidence_matches_accuracy_on_a_hard_task(rng):
 
 def test_a_flood_is_sampled_but_a_new_class_in_it_is_not(rng):
     model = WindowClassifier().fit(*labelled(rng, 520, names=KNOWN[:2]))
+    head = model.model_.head = Mock(wraps=model.model_.head)
     flood, new = lesson(rng, "hum", "a", 0, 512), lesson(rng, "whine", "a", 512, 64)
     model.teach(np.concatenate([flood[0], new[0]]), flood[1] + new[1], flood[2] + new[2])
-    assert sum(map(len, model.model_.head.ridge.recent)) == 512 // 8 + 64
+    assert np.bincount(head.learn.call_args.args[1]).tolist() == [512 // 8, 0, 64]
     assert len(model.model_.store) == 1040 + 576
     assert accuracy(model, rng, "a") > 0.97
 

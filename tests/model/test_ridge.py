@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from stream.models.committee import MEMBERS, WIDE, Committee
 from stream.models.ridge import Ridge
 
 
@@ -17,6 +18,19 @@ def test_it_equals_batch_ridge_however_the_rows_arrive(rng, sizes, penalty):
     weighted = design.T * weights
     exact = np.linalg.solve(weighted @ design + penalty * np.eye(width), weighted @ np.eye(4)[targets])
     np.testing.assert_allclose(ridge.solve(), exact, atol=1e-4)
+
+
+@pytest.mark.parametrize(("width", "members"), [(WIDE, 1), (WIDE + 1, MEMBERS), (1441, MEMBERS)])
+def test_a_committee_scores_as_the_mean_of_its_members(rng, width, members):
+    features = (rng.normal(size=(90, width - 1)) / width**0.5).astype(np.float32)
+    ones, targets = np.ones((90, 1), np.float32), np.arange(90) // 30
+    design, committee = np.hstack([features, ones]), Committee.empty(width, 0.1)
+    for rows in np.split(np.arange(90), [50, 80]):
+        committee.add(design[rows], targets[rows], np.ones(len(rows)), targets[rows].max() + 1)
+    shares = [np.hstack([features[:, first::members] * members**0.5, ones]) for first in range(members)]
+    kernels = [share.astype(float) @ share.T for share in shares]
+    scores = [kernel @ np.linalg.solve(kernel + 0.1 * np.eye(90), np.eye(3)[targets]) for kernel in kernels]
+    np.testing.assert_allclose(design @ committee.solve(), np.mean(scores, axis=0), atol=1e-4)
 
 
 def test_very_many_like_rows_do_not_break_the_factor(rng):
