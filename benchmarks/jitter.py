@@ -8,7 +8,6 @@ four are for training, and the rest are scored. Exits with 1 if accuracy falls b
 
 import argparse
 import io
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +16,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
+
+from benchmarks.rig import sigstream
 
 JITTER, LOSS, MOST_POINTS = 0.2, 0.01, 1.0
 FAULTS = {
@@ -35,13 +36,6 @@ def spoil(table: Any, fault: str, rate: float, random: np.random.Generator) -> A
         for name in table.column_names[1:-1]:
             columns[name] = np.interp(columns["time"], times, columns[name])
     return pa.table(columns).filter(random.random(len(times)) >= LOSS)
-
-
-def sigstream(*words: object) -> bytes:
-    done = subprocess.run([sys.executable, "-m", "nodes", *map(str, words)], capture_output=True)
-    if done.returncode:
-        sys.exit(done.stderr.decode())
-    return done.stdout
 
 
 def write(tables: dict[str, Any], folder: Path) -> list[Path]:

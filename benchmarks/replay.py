@@ -25,8 +25,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.csv
 
-from benchmarks.jitter import sigstream
-from benchmarks.rig import settle
+from benchmarks.rig import settle, sigstream
 from nodes.clients import open_publisher, open_subscriber
 from nodes.launch import Launched, free_endpoints
 from nodes.queries.teaching import open_requests, request_queue

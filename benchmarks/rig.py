@@ -2,6 +2,8 @@
 
 import gc
 import json
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
@@ -40,6 +42,13 @@ def running(shape, top="", extra=""):
         driver = stack.enter_context(Driver(path, shape))
         driver.launched = launched
         yield driver
+
+
+def sigstream(*words):
+    done = subprocess.run([sys.executable, "-m", "nodes", *map(str, words)], capture_output=True)
+    if done.returncode:
+        sys.exit(done.stderr.decode())
+    return done.stdout
 
 
 def settle(config):

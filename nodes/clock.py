@@ -9,11 +9,10 @@ class RisingClock:
     """If the machine's clock steps back, this carries on, a little slowly, until that has caught up."""
 
     def __init__(self, latest: float) -> None:
-        self.note(latest)
-
-    def note(self, latest: float) -> None:
-        """Later readings stay above this one. Call it as the reading is stored."""
-        self._latest, self._noted = latest, time.monotonic()
+        """Readings stay above `latest`, which is the last one that was stored."""
+        self._latest, self._read_at = latest, time.monotonic()
 
     def now(self) -> float:
-        return max(time.time(), self._latest + _SLOWEST * (time.monotonic() - self._noted))
+        earlier, self._read_at = self._read_at, time.monotonic()
+        self._latest = max(time.time(), self._latest + _SLOWEST * (self._read_at - earlier))
+        return self._latest

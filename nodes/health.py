@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from nodes.clock import RisingClock
 from nodes.config import Config
 from nodes.place import Place
 from nodes.pulse import Report
@@ -29,6 +30,7 @@ class Health:
         self._folder = folder = StateFolder(config.state_dir)
         self._journal, self._history = Journal(folder.path), History(folder.path)
         self._learning = Learning(folder.path)
+        self._clock = RisingClock(self._journal.newest()[1])
         self._reports: dict[str, tuple[Report, float]] = {}
 
     def hear(self, report: Report) -> None:
@@ -92,7 +94,7 @@ class Health:
         }
 
     def _sensors(self) -> list[dict[str, Any]]:
-        now, limit = time.time(), stale_after(self._config)
+        now, limit = self._clock.now(), stale_after(self._config)
         rows = self._history.execute(
             "SELECT sensor, heard, problem, counts FROM sensors ORDER BY heard DESC LIMIT ?",
             (_SENSORS_LISTED,),

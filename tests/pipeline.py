@@ -63,6 +63,13 @@ def show(publisher, kind, t0):
     publisher.flush()
 
 
+def teach(running, kind, label, t0):
+    with running.publisher() as publisher:
+        show(publisher, kind, t0)
+        publisher.label(label, t0, t0 + 8)
+    return running.settle()["model_version"]
+
+
 def verdict(running, kind, sensor="probe"):
     """What the pipeline now calls a fresh stretch of this kind."""
     t0 = 1000.0 * (running.settle()["windows_predicted"] + 1)

@@ -163,7 +163,6 @@ class Ingest(Node):
         tick = self._arrival <= self._tick_until and arrival - self._arrival >= _TICK_EVERY
         if not (pending.messages or pending.refusals or tick):
             return
-        self._clock.note(arrival)
         batch = Batch.of(self._number + 1, arrival, pending.messages)
         try:
             self._journal.append(batch, pending.cursors, pending.refusals)

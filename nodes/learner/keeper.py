@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from nodes.clock import RisingClock
 from nodes.config import Config
 from nodes.storage.database import WAY_BACK
 from nodes.storage.folder import StateFolder
@@ -28,10 +29,12 @@ log = logging.getLogger(__name__)
 class Keeper:
     """Methods that make a version run inside the caller's transaction, which also stores `learnt`."""
 
-    def __init__(self, config: Config, folder: StateFolder, learning: Learning, learnt: Learnt) -> None:
+    def __init__(
+        self, config: Config, folder: StateFolder, learning: Learning, learnt: Learnt, clock: RisingClock
+    ) -> None:
         self._config, self._folder, self._learning, self._learnt = config, folder, learning, learnt
         self._seconds, self._bytes, self._saved_at = 0.0, 0, time.monotonic()
-        self._portrayed = -1
+        self.clock, self._portrayed = clock, -1
         with learning.transaction():
             self._recover()
             learning.set_progress(learnt)
@@ -48,7 +51,7 @@ class Keeper:
             lessons.relabel(dict.fromkeys(surplus))
         if not lessons:
             return
-        started, now, body, learnt = time.process_time(), time.time(), pack(lessons), self._learnt
+        started, now, body, learnt = time.process_time(), self.clock.now(), pack(lessons), self._learnt
         lessons.apply(self.model, self._config.signal.window)
         learnt.windows += lessons.windows_taught
         learnt.unlearnt += lessons.windows_withdrawn
@@ -62,7 +65,7 @@ class Keeper:
     def adopt(self, model: WindowClassifier, note: str, origin: int | None = None) -> None:
         """Make this the next version, and publish it even if frozen. It may be a copy of version `origin`."""
         self.model = model
-        self._next_version(note, time.time(), origin)
+        self._next_version(note, self.clock.now(), origin)
         self.write()
         self.publish()
 

@@ -11,6 +11,7 @@ from abc import abstractmethod
 import msgspec
 import zmq
 
+from nodes.clock import RisingClock
 from nodes.learner.renames import current_names
 from nodes.learner.tutor import Tutor
 from nodes.node import Every, Node
@@ -34,6 +35,7 @@ class _Learner(Node):
         self._history, self._learning = History(self.folder.path), Learning(self.folder.path, write=True)
         self._learnt = self._learning.progress()
         self._tutor = Tutor(self.config, self._history, self._learning, self._learnt)
+        self._clock = RisingClock(self._history.progress().stored)  # its times are compared with the outlet's
         self._trim_due, self._rest = Every(2), 0.0
 
     def step(self) -> None:
@@ -56,7 +58,7 @@ class ShardLearner(_Learner):
         if not self._tutor.has_work or learning.logged_bytes() > _UNSENT_BYTES:
             return False
         with learning.transaction():
-            if lessons := self._tutor.advance(time.time()):
+            if lessons := self._tutor.advance(self._clock.now()):
                 learnt.version += 1
                 learning.log(learnt.version, msgspec.msgpack.encode([learnt.effect, pack(lessons)]))
             learning.set_progress(learnt)
@@ -70,7 +72,7 @@ class Learner(_Learner):
 
         super().start()
         self._journal = Journal(self.folder.path)
-        self._keeper = Keeper(self.config, self.folder, self._learning, self._learnt)
+        self._keeper = Keeper(self.config, self.folder, self._learning, self._learnt, self._clock)
         self._orders = Orders(self.config, self._learning, self._learnt, self._keeper)
         self._portrait_due = Every(_PORTRAIT_EVERY)
         self._order_waits_until: float | None = None
@@ -82,7 +84,7 @@ class Learner(_Learner):
         self._keeper.save()
 
     def _work(self) -> bool:
-        learning, now, version = self._learning, time.time(), self._learnt.version
+        learning, now, version = self._learning, self._clock.now(), self._learnt.version
         delivery = self._journal.delivery(self._learnt.delivery)
         if delivery or self._tutor.has_work:
             with learning.transaction():

@@ -1,6 +1,5 @@
 """Carries out operators' orders on the model, each once and in turn."""
 
-import time
 from pathlib import Path
 
 import msgspec
@@ -28,7 +27,12 @@ class Orders:
                 effect = self._obey(order)
             except InputError as refusal:
                 error = str(refusal)
-            answer = number, time.time(), error, msgspec.msgpack.encode(effect) if effect else None
+            answer = (
+                number,
+                self._keeper.clock.now(),
+                error,
+                msgspec.msgpack.encode(effect) if effect else None,
+            )
             self._learning.execute("INSERT INTO answers VALUES (?, ?, ?, ?)", answer)
             self._learnt.order = number
             self._learning.set_progress(self._learnt)

@@ -97,8 +97,7 @@ class Outlet(Node):
             waiting = has_message(self._workers)
         if not outputs:
             return answers, []
-        self._clock.note(now := self._clock.now())
-        return answers, self._history.store(outputs, self._progress, now)
+        return answers, self._history.store(outputs, self._progress, self._clock.now())
 
     def _bind(self, questions: Socket) -> str:
         """Returns the address to give to Subscribers."""
@@ -130,6 +129,10 @@ class Outlet(Node):
 
     def _note_posts(self) -> None:
         for webhook in self._webhooks:
+            if not webhook.is_alive():
+                raise OSError(
+                    f"The webhook of rule {webhook.rule.name!r} has stopped. The log has the cause."
+                )
             self._history.execute(
                 "UPDATE posted SET alert = ?1 WHERE rule = ?2 AND alert < ?1",
                 (webhook.posted, webhook.rule.name),

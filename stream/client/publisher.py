@@ -131,7 +131,7 @@ class Publisher:
             raise TimeoutError(self._delay())
         if (refused := self._outbox.refused - self._refusals_raised) > 0:
             self._refusals_raised += refused
-            raise RefusedError(f"The pipeline refused {refused} message(s). {self._outbox.reason}")
+            raise RefusedError(f"The pipeline refused {_messages(refused)}. {self._outbox.reason}")
 
     def close(self, patience: float = 60.0) -> None:
         """Flush and disconnect. Gives up when nothing has been stored for `patience` seconds."""
@@ -191,8 +191,15 @@ class Publisher:
 
     def _delay(self) -> str:
         queue = self._outbox.queue
-        cause = self._outbox.hold or f"The pipeline at {self._link.address} is stopped or busy."
-        return f"{queue.last - queue.acknowledged} message(s) of {self.sensor!r} are not stored yet. {cause}"
+        cause = (
+            self._outbox.hold
+            or f"The pipeline at {self._link.address} is stopped or busy, or wants other keys."
+        )
+        return f"{self.sensor!r} has {_messages(queue.last - queue.acknowledged)} not stored yet. {cause}"
+
+
+def _messages(count: int) -> str:
+    return f"{count:,} message{'s' * (count != 1)}"
 
 
 def _open_queue(spool: str | os.PathLike[str] | None) -> Queue:

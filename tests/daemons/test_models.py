@@ -3,16 +3,9 @@ import json
 import pytest
 
 from stream import WindowClassifier
-from tests.pipeline import LONG, WINDOW, show, take, tone, verdict, windows_in
+from tests.pipeline import LONG, WINDOW, show, take, teach, tone, verdict, windows_in
 
 ALONE_AND_SHARDED = pytest.mark.parametrize("top", ["", "shards = 2"])
-
-
-def teach(running, kind, label, t0):
-    with running.publisher() as publisher:
-        show(publisher, kind, t0)
-        publisher.label(label, t0, t0 + 8)
-    return running.settle()["model_version"]
 
 
 @ALONE_AND_SHARDED
