@@ -19,7 +19,8 @@ from nodes.launch import Launched, free_endpoints, is_settled
 from nodes.overview import fetch_status
 from stream import WindowClassifier
 
-_AHEAD, _AHEAD_VALUES = 24_000, 2**23  # sent and not yet heard of
+# Windows sent and not yet heard of. It is twice what ingest admits, so that the pipeline sets the pace.
+_AHEAD, _AHEAD_VALUES = 44_000, 2**23
 
 
 def write_config(folder, shape, top="", extra=""):

@@ -53,7 +53,8 @@ def pack(value: object, shared: dict[bytes, bytes] | None = None) -> bytes:
             return msgpack.ExtType(_RECORD, pack([type(item).__name__, fields], shared))
         raise TypeError(f"{type(item).__name__} is not storable")
 
-    packed: bytes = msgpack.packb(value, default=extend, strict_types=True)
+    # Every nested value gets a buffer, and one of the usual size costs more than packing it does.
+    packed: bytes = msgpack.packb(value, default=extend, strict_types=True, buf_size=1024)
     return packed
 
 

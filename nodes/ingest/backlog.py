@@ -13,7 +13,7 @@ from stream.signal.settings import SignalSettings
 
 BARE = b""  # all bare PUSH sockets count as one stream; ZeroMQ takes from each of them in turn
 
-_WINDOWS_AHEAD = 16_000  # about half a second of a worker's time
+_WINDOWS_AHEAD = 22_000  # about half a second of a worker's time
 _LEAST, _MOST = 2**18, 2**24
 _LEAST_SHARE = 2**12
 _MOST_RESERVE = 2**28
@@ -36,12 +36,15 @@ class Backlog:
             self._sizes[stream] = self._sizes.get(stream, 0) + size
             self._spare -= size
 
-    def release(self, done: int) -> None:
+    def release(self, done: int) -> bool:
+        """The batches through this one are predicted. Returns whether that frees anything."""
+        before = self._spare
         while self._batches and self._batches[0][0] <= done:
             for stream, size in self._batches.popleft()[1].items():
                 self._spare += size
                 if left := self._sizes.pop(stream) - size:
                     self._sizes[stream] = left
+        return self._spare > before
 
     def credit(self, stream: bytes) -> int:
         """Negative for a stream that has overrun its share."""

@@ -184,9 +184,9 @@ class Ingest(Node):
             log.warning("Refused a message. %s", next(iter(pending.refusals)))
 
     def _release(self) -> None:
-        self._backlog.release(min(self._history.progress().done))
-        for stream in [stream for stream in self._throttled if self._backlog.credit(stream) > 0]:
-            self._owed.setdefault(stream, self._throttled.pop(stream))
+        if self._backlog.release(min(self._history.progress().done)):
+            for stream in [stream for stream in self._throttled if self._backlog.credit(stream) > 0]:
+                self._owed.setdefault(stream, self._throttled.pop(stream))
 
     def _acknowledge(self) -> None:
         acks: dict[bytes, list[Ack]] = {}

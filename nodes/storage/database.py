@@ -11,6 +11,8 @@ from stream.errors import InputError
 
 WAY_BACK = "Restore a backup, or move the folder aside and start from the newest file in its models folder."
 
+# A commit touches a few index pages for each sensor, which a writer should not have to read again.
+_READER_CACHE_KIB, _WRITER_CACHE_KIB = 2048, 16384
 _TRIM_SECONDS = 0.1  # at a time, so that trimming never stalls a node for long
 
 
@@ -27,6 +29,7 @@ class Database:
             PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA query_only = {not write};
             PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = {24 * 2**20};
             PRAGMA secure_delete = OFF;
+            PRAGMA cache_size = -{_WRITER_CACHE_KIB if write else _READER_CACHE_KIB};
         """)
         self._begin = "BEGIN IMMEDIATE" if write else "BEGIN"
         self.execute = self._db.execute

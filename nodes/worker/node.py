@@ -17,7 +17,7 @@ from nodes.worker.share import Share
 from stream.client.sockets import Socket, has_message
 from stream.signal.sensor import warm_up
 
-_STEP_WINDOWS = 8192  # several for each sensor of a large fleet, and still only a quarter of a second
+_STEP_WINDOWS = 11_000  # several for each sensor of a large fleet, and still only a quarter of a second
 _LEAST_STEP_BYTES, _MOST_STEP_BYTES = 2**16, 2**23
 _IN_FLIGHT = 2 * CONFIRM_EVERY
 _ASK_AFTER = 0.25  # seconds of silence from the outlet

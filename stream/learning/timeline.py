@@ -44,11 +44,11 @@ class Timeline:
         if first < stop:
             head, tail = spans[first], spans[stop - 1]
             if head.start < start:
-                replacement.insert(0, head._replace(end=start))
+                replacement.insert(0, Span(head.start, start, *head[2:]))
             if tail.end == math.inf and tail.start <= start and label is not None:
                 changed_until = tail.end
             elif tail.end > end:
-                replacement.append(tail._replace(start=end))
+                replacement.append(Span(end, *tail[1:]))
         spans[first:stop] = replacement
         return start, changed_until
 
@@ -63,12 +63,12 @@ class Timeline:
         return bool(before and span and before.label == span.label and start <= before.end + slack)
 
     def covering(self, starts: Float64, signal: SignalSettings) -> list[str | None]:
-        """For each window, the class that covers all of it, give or take half a sample."""
+        """For each window, in time order, the class that covers all of it, give or take half a sample."""
         if not len(starts):
             return []
         slack = 0.5 / signal.rate
-        first = bisect_left(self.spans, starts.min(), key=_END)
-        stop = bisect_right(self.spans, starts.max() + signal.duration, key=_START)
+        first = bisect_left(self.spans, starts.item(0), key=_END)
+        stop = bisect_right(self.spans, starts.item(-1) + signal.duration, key=_START)
         labels: list[str | None] = [None]
         begins, ends = [-math.inf], [-math.inf]
         for start, end, label, _, _ in self.spans[first:stop]:
