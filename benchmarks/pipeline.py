@@ -15,12 +15,11 @@ import numpy as np
 import zmq
 
 from benchmarks.load import Load, Shape
+from benchmarks.relay import least_latencies, relay_rate
 from benchmarks.rig import running
 from nodes.overview import fetch_status
 
 LEAST_RATE, LONGEST_MEDIAN = 10_000, 0.002
-RELAY = "import sys, zmq; c = zmq.Context(); a, b = c.socket(zmq.PULL), c.socket(zmq.PUSH)\n"
-RELAY += "a.connect(sys.argv[1]); b.connect(sys.argv[2])\nwhile True: b.send(a.recv())"
 
 
 def peer(python, design, seconds, *flags):
@@ -36,26 +35,6 @@ def measure(sensors, seconds, labels=True):
     with running(Shape(sensors=sensors)) as driver:
         driver.throughput(2, labels)
         return driver.throughput(seconds, labels).rate
-
-
-def relay_rate(frames):
-    """Messages a second through a Python process that only passes them on."""
-    with zmq.Context() as context, context.socket(zmq.PUSH) as source, context.socket(zmq.PULL) as sink:
-        sink.rcvhwm = 0
-        addresses = [
-            f"tcp://127.0.0.1:{end.bind_to_random_port('tcp://127.0.0.1')}" for end in (source, sink)
-        ]
-        with subprocess.Popen([sys.executable, "-c", RELAY, *addresses]) as relay:
-            source.send(b"")
-            sink.recv()
-            began = time.perf_counter()
-            for frame in frames:
-                source.send(frame)
-            for _ in frames:
-                sink.recv()
-            seconds = time.perf_counter() - began
-            relay.kill()
-    return len(frames) / seconds
 
 
 def ingest_rate(frames, shape):
@@ -85,7 +64,7 @@ def compare_ingest():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", help="of an environment with benchmarks/peers.txt")
-    parser.add_argument("--seconds", type=float, default=6)
+    parser.add_argument("--seconds", type=float, default=12)
     parser.add_argument("--only", choices=("throughput", "latency", "ingest"))
     args = parser.parse_args()
     designs, met = ("stock", "batched") if args.peer_python else (), True
@@ -113,6 +92,9 @@ def main():
         for design in designs:
             median, tail = peer(args.peer_python, design, args.seconds, "--paced")["delays"]
             print(f"  ezmsg {design:<8}{1000 * median:6.2f}{1000 * tail:7.2f}")
+        frame = Load(Shape()).samples(0, 0, Shape.chunk).tobytes()
+        median, tail = np.percentile(least_latencies(frame, 1024), [50, 99])
+        print(f"  {'bare relays':<14}{1000 * median:6.2f}{1000 * tail:7.2f}")
     if args.only in (None, "ingest"):
         compare_ingest()
     sys.exit(None if met else f"Missed {LEAST_RATE:,} windows a second, or {1000 * LONGEST_MEDIAN:g} ms.")

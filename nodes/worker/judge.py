@@ -57,7 +57,7 @@ class Judge:
             self.fault = f"The newest model in {self._learning.path} cannot be read: {error}."
 
     def warm_up(self) -> None:
-        """Load the compiled code now, so that the first real window does not wait for it."""
+        """Open the newest model and run it once, so that no real window waits for its code or its caches."""
         self.refresh()
         if self._predictor:
             samples = np.zeros((self._signal.window, len(self._signal.channels)), np.float32)

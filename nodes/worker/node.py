@@ -57,7 +57,7 @@ class Worker(Node):
             self._work(self._share, _read_batch(self._broadcast.recv()) if self._broadcast in ready else None)
         if self._versions in ready:  # open a new model now, so that no window has to wait for that
             self._versions.recv()
-            self._judge.refresh()
+            self._judge.warm_up()
         if time.monotonic() - self._asked > _ASK_AFTER:
             self._send(
                 Delivery(self._token, self._sent, None) if self._share else Claim(self._token, self._lanes)

@@ -84,7 +84,8 @@ class Link:
         self._wake = threading.Event()
         self._outboxes: dict[bytes, tuple[Outbox, str]] = {}
         self._route_of: dict[Outbox, _Route] = {}
-        self._pumped = self._swept = 0.0
+        self._pumped = 0.0  # by a sender. The background thread's turns must not make one wait
+        self._swept = 0.0
         self._heard = time.monotonic()
         self._refusal: RefusedError | None = None
         threading.Thread(target=self._keep_going, name="sigstream-link", daemon=True).start()
@@ -106,6 +107,7 @@ class Link:
             self._route_of[outbox].ready[outbox] = None
             if time.monotonic() - self._pumped > _GATHER:
                 self._pump()
+                self._pumped = time.monotonic()
             elif not self._wake.is_set():
                 self._wake.set()
 
@@ -152,7 +154,6 @@ class Link:
         self._serve(self._home, now)
         for route in list(self._routes.values())[1:]:
             self._serve(route, now)
-        self._pumped = time.monotonic()
 
     def _sweep(self, now: float) -> None:
         self._swept, silent = now, False
