@@ -13,8 +13,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loaded now, so that the thread limit reaches its BLAS)
-from threadpoolctl import threadpool_limits
 
 from benchmarks.live import SETS, live_error, overall
 from stream import WindowClassifier
@@ -37,7 +35,7 @@ PARTS = {
     "each sensor's own exemplars": without_terms(evidence.OWN_CLOSENESS, evidence.OWN_COUNT),
     "distrust of far exemplars": without_terms(evidence.FAR_NEARNESS),
     "learning the evidence's weights": {"learning.calibration.FIRST_DOUBTS": (CERTAIN,) * evidence.TERMS},
-    "the committee": {"models.committee.MEMBERS": 1},
+    "the committee": {"models.committee.WIDE": np.inf},
     "weighing features by relevance": {"process.space.DOUBT": 1e6},
     "extra weight for live labels": {"learning.model.LIVE_WEIGHT": 1.0},
     "tones": {"process.bank_draw.TONE_GROUPS": 0},
@@ -45,7 +43,7 @@ PARTS = {
 
 
 def error(changes, fleet, path, seed):
-    with threadpool_limits(1), ExitStack() as stack:
+    with ExitStack() as stack:
         for name, value in changes.items():
             stack.enter_context(patch(f"stream.{name}", value))
         return live_error(WindowClassifier(seed=seed), path, seed, fleet)

@@ -16,7 +16,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loaded now, so that the thread limit reaches its BLAS)
 from threadpoolctl import threadpool_limits
 
 from stream import WindowClassifier

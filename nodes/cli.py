@@ -33,10 +33,9 @@ COMMANDS = {
 
 
 def main() -> NoReturn:
-    if sys.argv[1:2] in (["node"], ["run"]):
-        # The processes are the parallelism. BLAS reads these as numpy loads, so they come first.
-        for library in ("OPENBLAS_NUM", "OMP_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM"):
-            os.environ[f"{library}_THREADS"] = "1"
+    # Our products are too small to gain from threads. BLAS reads these as numpy loads, so they come first.
+    for library in ("OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
+        os.environ[f"{library}_THREADS"] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # data is UTF-8, whatever the locale
     try:

@@ -14,9 +14,10 @@ from stream.learning.checks import check_labels, check_windows
 from stream.learning.model import Model
 from stream.learning.store import UNPLACED, Key
 from stream.models.file import read_model, write_model
-from stream.models.settings import ModelSettings, inputs_for, parse_options
+from stream.models.settings import ModelSettings, check_width, inputs_for, parse_options
 from stream.predictor import Predictor, Verdicts
 from stream.signal.settings import SignalSettings
+from stream.threads import one_thread
 
 _PARAMETERS = ("kind", "inputs", "seed", "options", "signal")
 
@@ -46,10 +47,12 @@ class WindowClassifier:
         self.signal = signal
         self.model_: Model | None = None
 
+    @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike, sensor: str | Sequence[str] | None = None) -> Self:
         """Forget everything, then learn these windows. `sensor` is one name, or one for each window."""
         model = self._blank()
         windows = check_windows(X, model.shape, empty=False)
+        check_width(model.inputs, *windows.shape[1:])
         model.fit(windows, check_labels(y, len(windows), []), _keys(sensor, len(windows), 0))
         self.model_ = model
         return self
@@ -66,11 +69,13 @@ class WindowClassifier:
         model = self.model_ or self._blank()
         self._teach(model, check_windows(windows, model.shape), labels, keys)
 
+    @one_thread()
     def forget(self, keys: Iterable[Key]) -> None:
         """Leave the model as if these windows had never been taught."""
         if self.model_:
             self.model_.forget(keys)
 
+    @one_thread()
     def rename(self, old: Any, new: Any) -> None:
         """Give a class another name. If `new` is a class already, the two are merged."""
         model = self._fitted()
@@ -155,13 +160,17 @@ class WindowClassifier:
         options = dict(self.options or {})
         parse_options(self.kind, options)  # refuse a bad kind, option or input before any work
         inputs_for(self.kind, inputs)
+        if self.signal:
+            check_width(inputs, len(self.signal.channels), self.signal.window)
         return Model(self.kind, inputs, int(self.seed), options, self.signal)
 
+    @one_thread()
     def _teach(self, model: Model, windows: Float32, y: ArrayLike, keys: Sequence[Key]) -> None:
         labels = check_labels(y, len(windows), model.labels)
         if len(keys) != len(windows):
             raise InputError(f"There are {len(windows)} windows but {len(keys)} keys. Give one for each.")
         if labels:
+            check_width(model.inputs, *windows.shape[1:])
             model.teach(windows, labels, keys)
             self.model_ = model
 
@@ -170,6 +179,7 @@ class WindowClassifier:
             raise InputError("The model has learnt nothing yet. Call fit or partial_fit first.")
         return self.model_
 
+    @one_thread()
     def _judge(self, X: ArrayLike, sensor: str | None) -> Verdicts:
         model = self._fitted()
         predictor = model.predictor()

@@ -18,6 +18,7 @@ from stream.errors import InputError
 from stream.learning.calibration import Belief
 from stream.models.head import Head, Network
 from stream.models.rows import Row, RowSpace, check_row
+from stream.threads import one_thread
 
 KEPT_ROWS = 1024  # of each class
 
@@ -78,6 +79,7 @@ class RowClassifier(base.Classifier):
         self._kept.append(deque(maxlen=KEPT_ROWS))
         self._counts.append(0)
 
+    @one_thread()
     def _study(self) -> None:
         held, classes = sum(map(len, self._kept)), len(self._kept)
         if self._space and self._network:

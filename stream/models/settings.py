@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from stream import limits
 from stream.errors import InputError, suggest
 from stream.models.options import CloudSettings, FARVFLSettings, PPNNSettings, ProcessNetSettings
 from stream.models.rvfl_settings import RVFLSettings
@@ -53,6 +54,14 @@ def parse_options(kind: str, options: Mapping[str, Any]) -> Any:
     if kind not in KINDS:
         raise InputError(f"Unknown model kind {kind!r}. {suggest(str(kind), KINDS)}")
     return parse_settings(OPTIONS[kind], options, "model.options")
+
+
+def check_width(inputs: Sequence[str], channels: int, samples: int) -> None:
+    if "raw" in inputs and channels * samples > limits.RAW_VALUES:
+        raise InputError(
+            f'The input "raw" takes windows of up to {limits.RAW_VALUES:,} values, and these have '
+            f'{channels * samples:,}. Shorten the window, or use "basis" or "bank".'
+        )
 
 
 def inputs_for(kind: str, inputs: Sequence[str]) -> tuple[str, ...]:

@@ -2,11 +2,13 @@
 
 import doctest
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import stream.classifier
 from stream import WindowClassifier
@@ -117,3 +119,14 @@ def test_a_mistake_is_named_and_harms_nothing(rng, call, message):
     with pytest.raises(InputError, match=message):
         call(model, windows(rng, "hum", 3))
     assert pack(model.model_) == before and accuracy(model, rng) > 0.8
+
+
+def test_the_callers_blas_threads_change_no_result_and_are_left_as_they_were(rng):
+    (X, y), fitted = labelled(rng, 200), []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"), ThreadPoolExecutor(3) as pool:
+            fitted += pool.map(lambda model: model.fit(X, y), [WindowClassifier() for _ in range(3)])
+            assert {blas["num_threads"] for blas in threadpool_info() if blas["user_api"] == "blas"} == {
+                threads
+            }
+    assert_same(fitted[0], fitted[-1], X)

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 from stream import InputError, WindowClassifier
+from stream.classifier import open_model
 from stream.models.settings import INPUTS, ModelSettings
 from stream.predictor import StreamScorer
 from stream.process.fuzzy import fit_fuzzy
@@ -133,3 +134,15 @@ def test_a_process_net_reads_a_large_window_as_block_means():
 def test_a_grid_must_fit_the_channels():
     with pytest.raises(InputError, match="6 places, but there are 2 channels"):
         WindowClassifier(inputs=["grid:2x3"]).fit(*tones(4))
+
+
+def test_a_wide_raw_window_makes_a_small_model_and_a_wider_one_is_refused(tmp_path):
+    windows, targets = tones(600, channels=8, samples=1000)
+    WindowClassifier(inputs=["raw"]).fit(windows, targets).save(tmp_path / "m")
+    assert (tmp_path / "m").stat().st_size < 2 * windows.nbytes
+    model, too_wide = WindowClassifier(inputs=["raw"]), np.zeros((1, 2, 40_000))
+    for learn in model.fit, model.partial_fit:
+        with pytest.raises(InputError, match="up to 65,536 values"):
+            learn(too_wide, ["a"])
+    with pytest.raises(InputError, match="these have 80,000"):
+        open_model(SignalSettings(("a", "b"), 100.0, 40_000, 100), ModelSettings(inputs=("raw",)))
