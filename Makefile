@@ -24,6 +24,9 @@ bench: .venv/.installed-test .venv-peers/.installed
 	$(BIN)/python -m benchmarks.dashboard
 	$(BIN)/python -m benchmarks.api
 	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.large_file --megabytes 2000
+	$(BIN)/python -m benchmarks.recovery --megabytes 1000
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.12")'

@@ -54,7 +54,7 @@ def tones(rng, targets, channels, samples):
 def time_model(model, windows, targets):
     """Seconds to fit, to stream one window, and to learn one lesson and make the next version."""
     signal, rng = model.signal, np.random.default_rng(0)
-    fit = seconds(lambda: model.fit(windows, targets).predictor())
+    fit = min(seconds(lambda: model.fit(windows, targets).predictor()) for _ in range(2))
     scorer, predictor = StreamScorer(signal), model.predictor()
     samples = rng.standard_normal(
         (signal.window + (CHUNK - 1) * signal.hop, len(signal.channels)), np.float32

@@ -47,7 +47,7 @@ class WindowClassifier:
         self.signal = signal
         self.model_: Model | None = None
 
-    @one_thread()
+    @one_thread
     def fit(self, X: ArrayLike, y: ArrayLike, sensor: str | Sequence[str] | None = None) -> Self:
         """Forget everything, then learn these windows. `sensor` is one name, or one for each window."""
         model = self._blank()
@@ -69,13 +69,13 @@ class WindowClassifier:
         model = self.model_ or self._blank()
         self._teach(model, check_windows(windows, model.shape), labels, keys)
 
-    @one_thread()
+    @one_thread
     def forget(self, keys: Iterable[Key]) -> None:
         """Leave the model as if these windows had never been taught."""
         if self.model_:
             self.model_.forget(keys)
 
-    @one_thread()
+    @one_thread
     def rename(self, old: Any, new: Any) -> None:
         """Give a class another name. If `new` is a class already, the two are merged."""
         model = self._fitted()
@@ -164,7 +164,7 @@ class WindowClassifier:
             check_width(inputs, len(self.signal.channels), self.signal.window)
         return Model(self.kind, inputs, int(self.seed), options, self.signal)
 
-    @one_thread()
+    @one_thread
     def _teach(self, model: Model, windows: Float32, y: ArrayLike, keys: Sequence[Key]) -> None:
         labels = check_labels(y, len(windows), model.labels)
         if len(keys) != len(windows):
@@ -179,7 +179,7 @@ class WindowClassifier:
             raise InputError("The model has learnt nothing yet. Call fit or partial_fit first.")
         return self.model_
 
-    @one_thread()
+    @one_thread
     def _judge(self, X: ArrayLike, sensor: str | None) -> Verdicts:
         model = self._fitted()
         predictor = model.predictor()

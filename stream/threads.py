@@ -5,28 +5,29 @@ other's. One thread is up to three times as fast, and gives the same result on a
 """
 
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 import scipy.linalg  # noqa: F401  (loaded now, so that the controller finds its BLAS)
 from threadpoolctl import ThreadpoolController
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
 _blas = ThreadpoolController().select(user_api="blas")
-_lock, _limit, _callers = threading.Lock(), ExitStack(), 0
+_limiting = threading.Lock()  # two callers at once could each restore the other's limit, and leave it on
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the first caller in sets it and the last one out lifts it."""
-    global _callers
-    with _lock:
-        if not _callers:
-            _limit.enter_context(_blas.limit(limits=1))
-        _callers += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _callers -= 1
-            if not _callers:
-                _limit.close()
+def one_thread(function: Callable[P, R]) -> Callable[P, R]:
+    @wraps(function)
+    def limited(*arguments: P.args, **named: P.kwargs) -> R:
+        if not _limiting.acquire(blocking=False):
+            return function(*arguments, **named)
+        try:
+            with _blas.limit(limits=1):
+                return function(*arguments, **named)
+        finally:
+            _limiting.release()
+
+    return limited

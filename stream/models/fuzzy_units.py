@@ -10,11 +10,12 @@ from stream.state import storable
 
 SETS = ("very low", "low", "medium", "high", "very high")
 SET_CENTRES = np.linspace(0, 1, len(SETS), dtype=np.float32)
+SWEEPS = 8  # of the lasso; random nodes are nearly uncorrelated, so it settles quickly
 LONGEST_RULE = 3  # a product of many memberships never fires
 CANDIDATES = 16  # drawn for each unit that is kept
 
 
-def lasso(design: Float64, goals: Float64, penalties: Float64, sweeps: int = 30) -> Float64:
+def lasso(design: Float64, goals: Float64, penalties: Float64, sweeps: int) -> Float64:
     """The β that minimises ½‖design · β - goals‖² + Σ penalty_j · ‖β_j‖₁, by coordinate descent."""
     gram, cross = design.T @ design, design.T @ goals
     beta = np.zeros_like(cross)
@@ -41,7 +42,7 @@ class SparseMapping:
         goals = features - features.mean(axis=0, dtype=np.float64)
         nodes = sigmoid(goals @ rng.standard_normal((goals.shape[1], count)))
         nodes -= nodes.mean(axis=0)
-        beta = lasso(nodes, goals, sparsity * np.abs(nodes.T @ goals).max(axis=1))
+        beta = lasso(nodes, goals, sparsity * np.abs(nodes.T @ goals).max(axis=1), SWEEPS)
         beta = beta[beta.any(axis=1)] if beta.any() else beta[:1]
         low, high = np.quantile(features @ beta.T, [0.01, 0.99], axis=0)
         spans = np.where(high - low > 1e-12, high - low, 1)

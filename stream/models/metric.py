@@ -12,7 +12,7 @@ from stream.arrays import Float32, Float64, Integers
 from stream.models.components import principal_basis
 from stream.state import storable
 
-COMPONENTS = 256  # wider features are first compressed to this many principal components
+COMPONENTS = 160  # wider features are first compressed to this many principal components
 SAMPLE_ROWS = 1024
 SHRINKAGE = 0.3  # of a feature's mean variance within classes
 CLASS_EMPHASIS = 16.0

@@ -72,7 +72,7 @@ class ProcessNetSettings:
     space: Literal["sum", "max", "min"] = "sum"
     time: Literal["integral", "max", "min"] = "integral"
     activation: Literal["sigmoid", "gaussian"] = "gaussian"
-    epochs: int = 6
+    epochs: int = 4
     penalty: float = 0.1
 
     def __post_init__(self) -> None:

@@ -79,7 +79,7 @@ class RowClassifier(base.Classifier):
         self._kept.append(deque(maxlen=KEPT_ROWS))
         self._counts.append(0)
 
-    @one_thread()
+    @one_thread
     def _study(self) -> None:
         held, classes = sum(map(len, self._kept)), len(self._kept)
         if self._space and self._network:

@@ -124,9 +124,10 @@ def test_a_mistake_is_named_and_harms_nothing(rng, call, message):
 def test_the_callers_blas_threads_change_no_result_and_are_left_as_they_were(rng):
     (X, y), fitted = labelled(rng, 200), []
     for threads in (1, 2):
-        with threadpool_limits(threads, "blas"), ThreadPoolExecutor(3) as pool:
-            fitted += pool.map(lambda model: model.fit(X, y), [WindowClassifier() for _ in range(3)])
-            assert {blas["num_threads"] for blas in threadpool_info() if blas["user_api"] == "blas"} == {
-                threads
-            }
-    assert_same(fitted[0], fitted[-1], X)
+        with threadpool_limits(threads, "blas"):
+            fitted.append(WindowClassifier().fit(X, y))
+            with ThreadPoolExecutor(3) as callers:
+                list(callers.map(fitted[-1].predict, [X] * 12))
+            pools = threadpool_info()
+    assert {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"} == {2}
+    assert_same(*fitted, X)

@@ -44,7 +44,7 @@ def test_the_whole_network_by_hand():
 def test_lasso_meets_its_optimality_conditions():
     rng = np.random.default_rng(0)
     design, goals = rng.standard_normal((50, 6)), rng.standard_normal((50, 4))
-    beta = lasso(design, goals, np.full(6, 5.0))
+    beta = lasso(design, goals, np.full(6, 5.0), sweeps=30)
     pull = design.T @ (goals - design @ beta)
     assert 0 < np.count_nonzero(beta) < beta.size
     assert pull[beta != 0] == approx(5 * np.sign(beta[beta != 0]))
