@@ -133,6 +133,7 @@ def test_only_an_administrator_commands_the_model_or_speaks_for_a_shard(running)
     sync = {
         "shard": 0,
         "source": 1,
+        "forebears": [],
         "addresses": None,
         "lessons": [],
         "model": None,
