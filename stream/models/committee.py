@@ -1,8 +1,8 @@
 """The read-out of a wide design: the mean of a few exact ridge solutions, each on a share of the columns.
 
-A bank's features say the same things many times over. One ridge plays them against each other, which
-fits the sensors that it has met and carries badly to others. A committee cannot, and it learns in a
-seventh of the time and memory. Its mean is still one matrix, so predicting costs the same.
+A bank's features say the same things many times over, so little is lost by solving them apart, and
+seven small solutions take a seventh of the memory of one large one. Their mean is still one matrix, so
+predicting costs the same.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from stream.models.ridge import Ridge
 from stream.state import storable
 
 MEMBERS = 7  # shares no factor with a bank's layout, so that each member hears every group and pool
-WIDEST_SHARE = 384  # columns; past that there are more members, so that memory grows only as the width does
+SHARE = 384  # columns for each member of a very wide design, so that memory grows only as the width does
 WIDE = 1024  # a narrower design has a committee of one, which is plain ridge
 
 
@@ -25,7 +25,7 @@ class Committee:
 
     @classmethod
     def empty(cls, width: int, penalty: float) -> "Committee":
-        size = max(MEMBERS, width // WIDEST_SHARE | 1) if width > WIDE else 1
+        size = max(MEMBERS, (width // SHARE) | 1) if width > WIDE else 1
         return cls([Ridge.empty(len(range(first, width - 1, size)) + 1, penalty) for first in range(size)])
 
     def add(self, design: Float32, targets: Integers, weights: Float64, classes: int) -> None:

@@ -20,7 +20,7 @@ class PPNNSettings:
     losses: dict[str, dict[str, float]] = field(default_factory=dict)  # by true class, then by chosen class
 
     def __post_init__(self) -> None:
-        _check(self, centres=(1, 4096), pool=(1, 256), axes=(0, 256), epochs=(0, 1000))
+        _check(self, centres=(1, 4096), pool=(1, 256), axes=(0, 160), epochs=(0, 1000))
         _check(self, output_rate=(0, 1), sigma_rate=(0, 10))
         if not all(1e-12 <= prior <= 1e12 for prior in self.priors.values()):
             raise InputError("Each of model.options.priors must be from 1e-12 to 1e12.")
@@ -40,7 +40,7 @@ class CloudSettings:
     concept_rate: float = 0.5
 
     def __post_init__(self) -> None:
-        _check(self, rules=(1, 4096), pool=(1, 256), axes=(1, 256), concepts=(2, 32), epochs=(0, 1000))
+        _check(self, rules=(1, 4096), pool=(1, 256), axes=(1, 160), concepts=(2, 32), epochs=(0, 1000))
         _check(self, output_rate=(0, 1), concept_rate=(0, 10))
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from stream.arrays import Float32, Float64, Integers
 from stream.state import storable
 
-RECENT_ROWS = 512  # or a third of the width; past this, a new factor is cheaper than more steps
+RECENT_ROWS = 32  # or a third of the width if that is more; past it, a new factor is cheaper than steps
 SUMMED_ROWS = 2048  # at a time, in float32; the total is float64
 SINGLE_PRECISION_FROM = 0.05  # a smaller penalty would not cover the rounding of those sums
 
@@ -49,7 +49,7 @@ class Ridge:
         for start in range(0, len(rows), SUMMED_ROWS):
             block = slice(start, start + SUMMED_ROWS)
             self.cross += np.matmul(rows[block].T, goals[block], dtype=np.float64)
-        if sum(map(len, self.recent)) > min(RECENT_ROWS, max(32, len(self.cross) // 3)):
+        if sum(map(len, self.recent)) > max(RECENT_ROWS, len(self.cross) // 3):
             self._fold()
         elif len(rows):
             self._step(rows.astype(np.float64), goals)
