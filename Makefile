@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PEERS := --peer-python .venv-peers/bin/python
+BENCHMARKS := "pipeline $(PEERS)" "scoring $(PEERS)" kinds signals bridges dashboard api interfaces commands \
+	"large_file --megabytes 2000" recovery
 
 .PHONY: demo test lint bench
 
@@ -15,18 +18,9 @@ lint: .venv/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# A missed target fails it, but only once every figure has been printed.
 bench: .venv/.installed-test .venv-peers/.installed
-	$(BIN)/python -m benchmarks.pipeline --peer-python .venv-peers/bin/python
-	$(BIN)/python -m benchmarks.scoring --peer-python .venv-peers/bin/python
-	$(BIN)/python -m benchmarks.kinds
-	$(BIN)/python -m benchmarks.signals
-	$(BIN)/python -m benchmarks.bridges
-	$(BIN)/python -m benchmarks.dashboard
-	$(BIN)/python -m benchmarks.api
-	$(BIN)/python -m benchmarks.interfaces
-	$(BIN)/python -m benchmarks.commands
-	$(BIN)/python -m benchmarks.large_file --megabytes 2000
-	$(BIN)/python -m benchmarks.recovery --megabytes 1000
+	@for run in $(BENCHMARKS); do echo "== $$run"; $(BIN)/python -m benchmarks.$$run || missed=1; done; exit $${missed:-0}
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Try: make PYTHON=python3.12")'

@@ -12,7 +12,7 @@ from stream.errors import InputError
 WAY_BACK = "Restore a backup, or move the folder aside and start from the newest file in its models folder."
 
 # A commit touches a few index pages for each sensor, which a writer should not have to read again.
-_READER_CACHE_KIB, _WRITER_CACHE_KIB = 2048, 16384
+_READER_CACHE_KIB, _WRITER_CACHE_KIB = 2048, 8192
 _TRIM_SECONDS = 0.1  # at a time, so that trimming never stalls a node for long
 
 

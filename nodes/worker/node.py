@@ -23,6 +23,7 @@ _IN_FLIGHT = 2 * CONFIRM_EVERY
 _ASK_AFTER = 0.25  # seconds of silence from the outlet
 _REPORT_IDLE_AFTER = 0.02  # seconds for which progress with no output may go unreported
 _REPLAY_BYTES = 2**26  # the most journal between checkpoints, which bounds the time to recover
+_REPLAY_PER_SAVED = 2  # or this many times the last checkpoint, lest long windows be written over and over
 
 _read_batch = msgspec.msgpack.Decoder(Batch).decode
 
@@ -76,7 +77,7 @@ class Worker(Node):
         self._token = os.urandom(8)
         self._share: Share | None = None
         self._sent = self._stored = self._checkpoint_number = self._unsaved_bytes = 0
-        self._behind = True
+        self._behind, self._replay_bytes = True, _REPLAY_BYTES
         self._delivered = self._saved = time.monotonic()
         self._send(Claim(self._token, self._lanes))
 
@@ -108,7 +109,8 @@ class Worker(Node):
                 self._deliver(share.collect())
         self._deliver(share.collect())
         if self._checkpoint_is_due(share):  # on its own, so that no prediction waits for it
-            self._deliver(Output(share.through, checkpoint=share.checkpoint()))
+            self._deliver(Output(share.through, checkpoint=(rows := share.checkpoint())))
+            self._replay_bytes = max(_REPLAY_BYTES, _REPLAY_PER_SAVED * sum(len(row.state) for row in rows))
             self._checkpoint_number, self._unsaved_bytes = self._sent, 0
             self._saved, self._saved_through = time.monotonic(), share.through
 
@@ -116,7 +118,8 @@ class Worker(Node):
         if share.replaying or share.through == self._saved_through or self._stored < self._checkpoint_number:
             return False
         period = min(0.5 + len(share.unsaved) / 20, 4.5)  # a larger fleet costs more to save
-        return time.monotonic() - self._saved > period or self._unsaved_bytes > _REPLAY_BYTES or share.crowded
+        overdue = time.monotonic() - self._saved > period or self._unsaved_bytes > self._replay_bytes
+        return overdue or share.crowded
 
     def _deliver(self, output: Output) -> None:
         now = time.monotonic()
