@@ -9,7 +9,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from benchmarks.kinds import KINDS
 from benchmarks.live import SETS, live_error, overall
@@ -69,10 +68,9 @@ def main():
     )
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     args = parser.parse_args()
-    with threadpool_limits(1):
-        tracked = simulate()
-        if args.data:
-            compare(args.data, args.seeds)
+    tracked = simulate()
+    if args.data:
+        compare(args.data, args.seeds)
     return 0 if tracked else "The widths did not follow the spread."
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks import load
 from stream import WindowClassifier
 from stream.predictor import StreamScorer
 from stream.signal.pieces import Run
@@ -28,12 +29,8 @@ REPEATS = 3  # the quickest counts
 
 
 @dataclass(frozen=True)
-class Shape:
-    channels: int = 6
-    window: int = 128
-    hop: int = 32
+class Shape(load.Shape):
     classes: int = 6
-    sensors: int = 64
     together: int = 1  # windows in a run
 
     def windows(self, count, seed=0):
@@ -71,7 +68,7 @@ def seconds(job, *arguments):
 
 def streaming(shape, model):
     """Seconds a window, once every sensor's panes are full."""
-    signal = SignalSettings(tuple(map(str, range(shape.channels))), 100.0, window=shape.window, hop=shape.hop)
+    signal = SignalSettings(tuple(map(str, range(shape.channels))), shape.rate, shape.window, shape.hop)
     scorer, predictor, stride = StreamScorer(signal), model.predictor(), shape.together * shape.hop
     rounds = max(2, min(2000, 100_000 // shape.hop) // (shape.sensors * shape.together))
     length = shape.window + stride - shape.hop
